@@ -12,15 +12,17 @@ that are not JSON Schema's come from `checks/terms.py`, and these few besides:
     zeroIsSet      0, false and empty text count as set, among fields that exclude each other
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
+
 from enum import StrEnum
+from functools import cache
 from typing import Any, NamedTuple
 
 from policyengine.base.json_paths import Json, Path, dig
 from policyengine.schema.cautions import CAUTIONS
 from policyengine.schema.formats import QUANTITIES, TESTS
 
-_TYPES = {
+_TYPES: dict[type, str] = {
     dict: "object",
     list: "array",
     str: "string",
@@ -29,8 +31,11 @@ _TYPES = {
     float: "number",
     type(None): "null",
 }
+_SCALARS = _TYPES.keys() - {dict, list}
+_MOST_ROOTS, _MOST_KEPT, _LONGEST_KEPT = 256, 256, 253
 _ABSENT: tuple[object, ...] = (None, "", [])
 _UNSET = (*_ABSENT, 0)
+_DEMANDING = ("needs", "warns without")
 
 WARNINGS = frozenset(["caution", "deprecated", "keyed", "warns", "warns without"])
 """The keywords whose breach the server lets pass."""
@@ -71,84 +76,182 @@ def violations(value: Any, schema: Json) -> list[Violation]:
 def survey(value: Any, schema: Json) -> list[Violation]:
     """What it refuses, and what it warns of."""
     found: list[Violation] = []
-    _check(value, schema, (), found)
+    if (root := _ROOTS.get(id(schema))) is None:
+        if len(_ROOTS) >= _MOST_ROOTS:
+            _ROOTS.clear()
+        root = _ROOTS[id(schema)] = _Node(schema)
+    root.check(value, (), found)
     return found
 
 
-def _check(value: Any, schema: Json, path: Path, found: list[Violation]) -> None:
-    kind = _TYPES.get(type(value)) or _type_of_subclass(value)
-    keyword = None
-    if kind not in schema["type"] and not _is_other_number(value, kind, schema["type"]):
-        keyword = "type"
-    elif kind == "object":
-        _check_mapping(value, schema, path, found)
-        keyword = "deprecated" if "deprecated" in schema else None
-    elif kind == "array":
-        if items := schema.get("items"):
-            for index, item in enumerate(value):
-                _check(item, items, (*path, index), found)
-        if len(schema) > 2 or not items:
-            keyword = _list_keyword(value, schema)
-            if len(value) > 1:
-                _check_repeats(value, schema, path, found)
-    elif kind == "string":
-        keyword = _text_keyword(value, schema)
-    elif kind == "boolean":
-        keyword = "const" if schema.get("const", value) != value else None
-    elif kind != "null":
-        keyword = _number_keyword(value, schema)
-    elif "relations" in schema and isinstance(path[-1], int):
-        _check_mapping({}, schema, path, found)  # A null item is an empty one.
-    if keyword:
-        found.append(Violation(keyword, path, value, schema))
+class _Node:
+    """A schema, with what it asks worked out once. Most values then need no call at all."""
 
+    __slots__ = ("fields", "free", "inner", "keys", "passed", "schema", "steps", "takes")
 
-def _check_mapping(value: Json, schema: Json, path: Path, found: list[Violation]) -> None:
-    fields, others = schema.get("properties", {}), schema.get("additionalProperties")
-    for key, item in value.items():
-        inner = fields.get(key, others)
-        if not inner:
-            if inner is False:
-                found.append(Violation("additionalProperties", (*path, key), item, schema))
-        # Most values are text, and checking it here saves a third of the time.
-        elif (
-            type(item) is not str
-            or "string" not in inner["type"]
-            or (len(inner) > 1 and _text_keyword(item, inner))
-        ):
-            _check(item, inner, (*path, key), found)
-    for key in schema.get("required", ()):
-        if key not in value:
-            found.append(Violation("required", (*path, key), value, schema))
-    if others is not False:
-        _check_map(value, schema, path, found)
-    if "choice" in schema:
-        count, choices = schema["choice"]
-        unset = (None,) if "zeroIsSet" in schema else _UNSET
-        given = [key for key, item in value.items() if key in choices and item not in unset]
-        if (count != "atLeastOne" and len(given) > 1) or (count != "atMostOne" and not given):
-            found.append(Violation("choice", path, given, schema))
-    for relation in schema.get("relations", ()):
-        if relation[0] is None or relation[0] in value:
-            _check_relation(value, relation, path, found)
+    def __init__(self, schema: Json) -> None:
+        self.schema = schema
+        self.takes = _python_types(*schema.get("type", ()))
+        self.free = self.takes & _SCALARS if len(schema) == 1 else ()
+        """The types of which any value will do."""
+        self.passed: set[str | int] = set()
+        """Short texts and whole numbers that are known to fit. Manifests repeat theirs."""
+        self.fields: dict[str, _Node] | None = None
 
+    def _open(self) -> dict[str, _Node]:
+        """The level below is made when a value first gets there."""
+        schema = self.schema
+        inner = schema.get("items") or schema.get("additionalProperties")
+        self.inner = _Node(inner) if inner else _UNKNOWN if inner is False else _ANYTHING
+        """That of a list's items, or of the fields that have none of their own."""
+        self.keys = _Node(schema.get("propertyNames", {}))
+        self.steps = [step for keywords, step in _STEPS if not schema.keys().isdisjoint(keywords)]
+        self.fields = {key: _Node(each) for key, each in schema.get("properties", {}).items()}
+        return self.fields
 
-def _check_map(value: Json, schema: Json, path: Path, found: list[Violation]) -> None:
-    if keys := schema.get("propertyNames"):
-        for key in value:
-            if keyword := _text_keyword(str(key), keys):
-                keyword = keyword if keyword in WARNINGS else "propertyNames"
-                found.append(Violation(keyword, (*path, key), str(key), keys))
-    for prefix, inner in schema.get("prefixed", ()):
+    def check(self, value: Any, path: Path, found: list[Violation]) -> None:
+        schema, kind, keyword = self.schema, type(value), None
+        if kind not in self.takes:
+            if self is _ANYTHING:
+                return
+            kind = next((base for base in _TYPES if isinstance(value, base)), kind)
+            if kind not in self.takes and not _is_other_number(value, kind, self.takes):
+                found.append(Violation("type", path, value, schema))
+                return
+        if kind is str:
+            keyword = self.text_keyword(value)
+        elif kind is list:
+            keyword = self._check_list(value, path, found)
+        elif kind is dict:
+            self.check_mapping(value, path, found)
+        elif kind is bool:
+            keyword = "const" if schema.get("const", value) != value else None
+        elif value is not None:
+            keyword = _number_keyword(value, schema)
+            if not keyword and kind is int:
+                self._keep(value)
+        elif "relations" in schema and isinstance(path[-1], int):
+            self.check_mapping({}, path, found)  # A null item is an empty one.
+        if keyword:
+            found.append(Violation(keyword, path, value, schema))
+
+    def check_mapping(self, value: Json, path: Path, found: list[Violation]) -> None:
+        fields = self._open() if self.fields is None else self.fields
+        others = self.inner
         for key, item in value.items():
+            inner, kind = fields.get(key, others), type(item)
+            if kind in inner.free or ((kind is str or kind is int) and item in inner.passed):
+                continue
+            if kind is dict and dict in inner.takes:
+                inner.check_mapping(item, (*path, key), found)
+            elif inner is _UNKNOWN:
+                found.append(Violation("additionalProperties", (*path, key), item, self.schema))
+            else:
+                inner.check(item, (*path, key), found)
+        for step in self.steps:
+            step(self, value, path, found)
+
+    def _check_list(self, items: list[Any], path: Path, found: list[Violation]) -> str | None:
+        if self.fields is None:
+            self._open()
+        inner, schema = self.inner, self.schema
+        for index, item in enumerate(items):
+            kind = type(item)
+            if kind is dict and dict in inner.takes:
+                inner.check_mapping(item, (*path, index), found)
+            elif not (kind in inner.free or (kind is str and item in inner.passed)):
+                inner.check(item, (*path, index), found)
+        if len(schema) == 2 and "items" in schema:
+            return None
+        if len(items) > 1:
+            _check_repeats(items, schema, path, found)
+        return _list_keyword(items, schema)
+
+    def text_keyword(self, text: str) -> str | None:
+        keyword = _text_keyword(text, self.schema)
+        if not keyword and len(text) <= _LONGEST_KEPT and self.schema.get("format") != "base64":
+            self._keep(text)
+        return keyword
+
+    def _keep(self, value: str | int) -> None:
+        if len(self.passed) >= _MOST_KEPT:
+            self.passed.clear()
+        self.passed.add(value)
+
+
+@cache
+def _python_types(*names: str) -> frozenset[type]:
+    return frozenset(kind for kind, name in _TYPES.items() if name in names)
+
+
+_ROOTS: dict[int, _Node] = {}
+"""By the identity of their schemas, which they keep alive."""
+_ANYTHING, _UNKNOWN = _Node({}), _Node({})
+
+
+def _check_required(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    for key in node.schema["required"]:
+        if key not in value:
+            found.append(Violation("required", (*path, key), value, node.schema))
+
+
+def _check_keys(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    keys = node.keys
+    for key in () if keys.passed.issuperset(value) else value:
+        if keyword := keys.text_keyword(str(key)):
+            keyword = keyword if keyword in WARNINGS else "propertyNames"
+            found.append(Violation(keyword, (*path, key), str(key), keys.schema))
+
+
+def _check_prefixed(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    keys = " ".join(map(str, value))
+    for prefix, inner in node.schema["prefixed"]:
+        for key, item in value.items() if prefix in keys else ():
             if str(key).startswith(prefix) and isinstance(item, str | None):
-                _check(item, inner, (*path, key), found)
+                _Node(inner).check(item, (*path, key), found)
+
+
+def _check_size(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    schema = node.schema
     if "maxBytes" in schema and _bytes(value) > schema["maxBytes"]:
         found.append(Violation("maxBytes", path, value, schema))
     if len(value) > schema.get("maxProperties", len(value)):
         found.append(Violation("maxProperties", path, value, schema))
     if not value and "minProperties" in schema:
         found.append(Violation("minProperties", path, value, schema))
+
+
+def _check_choice(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    count, choices = node.schema["choice"]
+    unset = (None,) if "zeroIsSet" in node.schema else _UNSET
+    given = []
+    for key in value:
+        if key in choices and (value[key] or value[key] not in unset):
+            given.append(key)
+    if (count != "atLeastOne" and len(given) > 1) or (count != "atMostOne" and not given):
+        found.append(Violation("choice", path, given, node.schema))
+
+
+def _check_relations(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    for relation in node.schema["relations"]:
+        if relation[0] is None or relation[0] in value:
+            _check_relation(value, relation, path, found)
+
+
+def _check_deprecated(node: _Node, value: Json, path: Path, found: list[Violation]) -> None:
+    found.append(Violation("deprecated", path, value, node.schema))
+
+
+_STEPS = (
+    (("required",), _check_required),
+    (("propertyNames",), _check_keys),
+    (("prefixed",), _check_prefixed),
+    (("maxBytes", "maxProperties", "minProperties"), _check_size),
+    (("choice",), _check_choice),
+    (("relations",), _check_relations),
+    (("deprecated",), _check_deprecated),
+)
+"""What a mapping goes through after its fields, if its schema has one of these keywords."""
 
 
 def _bytes(texts: Json) -> int:
@@ -225,15 +328,11 @@ def _number_keyword(number: float, schema: Json) -> str | None:
     return "caution" if "caution" in schema and CAUTIONS[schema["caution"]](str(number)) else None
 
 
-def _is_other_number(value: Any, kind: str | None, types: list[str]) -> bool:
+def _is_other_number(value: Any, kind: type, types: frozenset[type]) -> bool:
     """Every integer is a number, and kubectl sends `1.0` as an integer."""
-    if kind == "number":
-        return "integer" in types and bool(value.is_integer())
-    return kind == "integer" and "number" in types
-
-
-def _type_of_subclass(value: Any) -> str | None:
-    return next((name for base, name in _TYPES.items() if isinstance(value, base)), None)
+    if kind is float:
+        return int in types and bool(value.is_integer())
+    return kind is int and float in types
 
 
 # --- Fields that depend on each other
@@ -253,10 +352,11 @@ def _check_relation(holder: Json, relation: Any, path: Path, found: list[Violati
             return
     for keyword, steps, operand in consequences:
         for at, value in _reach(holder, steps, path):
+            if value is None and keyword not in _DEMANDING:
+                continue
             breaches: list[Violation] = []
             if keyword == "must":
-                if value is not None:
-                    _check(value, operand, at, breaches)
+                _Node(operand).check(value, at, breaches)
             elif keyword == "not above":
                 bound = dig(holder, operand)
                 if type(value) is int and type(bound) is int and value > bound:
@@ -268,15 +368,17 @@ def _check_relation(holder: Json, relation: Any, path: Path, found: list[Violati
                 found.append(each._replace(schema=schema))
 
 
-def _reach(value: Any, steps: tuple[str, ...], path: Path) -> Iterator[tuple[Path, Any]]:
+def _reach(value: Any, steps: tuple[str, ...], path: Path) -> list[tuple[Path, Any]]:
     """The values at these steps, where `*` is each item of a list. An absent one is None."""
     if "*" not in steps:
-        yield (*path, *steps), dig(value, steps)
-        return
+        return [(path + steps, dig(value, steps))]
     star = steps.index("*")
-    if isinstance(items := dig(value, steps[:star]), list):
-        for index, item in enumerate(items):
-            yield from _reach(item, steps[star + 1 :], (*path, *steps[:star], index))
+    items = dig(value, steps[:star])
+    return [
+        each
+        for index, item in enumerate(items if isinstance(items, list) else ())
+        for each in _reach(item, steps[star + 1 :], (*path, *steps[:star], index))
+    ]
 
 
 def _holds(test: str, value: Any, choices: tuple[Any, ...]) -> bool:
@@ -289,6 +391,6 @@ def _holds(test: str, value: Any, choices: tuple[Any, ...]) -> bool:
 
 
 def _breaks(keyword: str, value: Any) -> bool:
-    if keyword in ("needs", "warns without"):
+    if keyword in _DEMANDING:
         return value in _ABSENT
-    return value is not None if keyword == "forbids" else value not in _UNSET
+    return keyword == "forbids" or value not in _UNSET

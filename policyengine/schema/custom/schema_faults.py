@@ -42,8 +42,10 @@ _RULE_KEYWORDS: dict[str, str | None] = {
     **dict.fromkeys(("rule", "message", "messageExpression", "reason", "fieldPath"), "string"),
     "optionalOldSelf": "boolean",
 }
+_TYPES = [name for name in JSON_TYPES if name != "null"]
+_INT_OR_STRING = [{"type": "integer"}, {"type": "string"}]
 _CHOICES = {
-    "type": [name for name in JSON_TYPES if name != "null"],
+    "type": _TYPES,
     LIST_TYPE: ["atomic", "set", "map"],
     MAP_TYPE: ["atomic", "granular"],
     "reason": [f"FieldValue{each}" for each in ("Invalid", "Forbidden", "Required", "Duplicate")],
@@ -53,17 +55,26 @@ _NOT_IN_JUNCTORS = (
     *("type", "additionalProperties", "default", "description", "nullable", "title"),
     *(key for key in _KEYWORDS if key.startswith("x-")),
 )
+# A schema of these alone, with a type and any items, has no fault of its own. Most are such.
+_SIMPLE = frozenset(["description", "format", "items", "properties", "required", "title", "type"])
+_UNRESTRICTED = {"description": str, "format": str, "properties": dict, "items": dict}
+
+_Node = tuple[Json, Path, bool]
+"""A schema outside junctors, and whether an update can tell its value's old one."""
 
 
 def schema_faults(root: Any, path: Path) -> list[Problem]:
     """Each step relies on those before it, so only the first to find a fault reports."""
-    if misshapen := list(_shape_faults(root, path)):
-        return misshapen
-    nodes = list(_nodes(root | {EMBEDDED: True}, path, True))
+    found: list[Problem] = []
+    nodes: list[_Node] = []
+    _read(root, path, True, True, nodes, found)
+    if found:
+        return found
+    nodes = [(root | {EMBEDDED: True}, path, True), *(n for n in nodes if n[1] != path)]
     found = list(_root_faults(root, path))
     found += [fault for schema, at, _ in nodes for fault in _faults(schema, at, at == path)]
     found = found or [fault for schema, at, _ in nodes for fault in _default_faults(schema, at)]
-    if not found and has_rules(root):
+    if not found and any(schema.get(RULES) for schema, _, _ in nodes):
         from policyengine.schema.custom.rule_faults import default_failures, rule_faults
 
         found = [fault for node in nodes for fault in rule_faults(*node)]
@@ -75,58 +86,73 @@ def has_rules(schema: Json) -> bool:
     return bool(schema.get(RULES)) or any(has_rules(inner) for _, inner in _inner(schema))
 
 
-def _inner(schema: Json) -> Iterator[tuple[Path, Any]]:
-    for key, inner in (schema.get("properties") or {}).items():
-        yield ("properties", key), {} if inner is None else inner
+def _inner(schema: Json) -> list[tuple[Path, Any]]:
+    fields = (schema.get("properties") or {}).items()
+    found: list[tuple[Path, Any]]
+    found = [(("properties", key), {} if inner is None else inner) for key, inner in fields]
     for key in "items", "additionalProperties":
-        if not isinstance(schema.get(key), bool | None):
-            yield (key,), schema[key]
+        if key in schema and not isinstance(schema[key], bool | None):
+            found.append(((key,), schema[key]))
+    return found
 
 
 def _choices(schema: Json) -> Iterator[tuple[Path, Any]]:
     for key in _JUNCTORS:
         # That is how generators spell an int-or-string, and the one place where `type` may be.
-        if (key, schema.get(key)) != ("anyOf", [{"type": "integer"}, {"type": "string"}]):
-            for index, choice in enumerate(schema.get(key) or ()):
+        if key in schema and (key, schema[key]) != ("anyOf", _INT_OR_STRING):
+            for index, choice in enumerate(schema[key] or ()):
                 yield (key, index), choice
     if schema.get("not") is not None:
         yield ("not",), schema["not"]
 
 
-def _nodes(schema: Json, path: Path, has_old: bool) -> Iterator[tuple[Json, Path, bool]]:
-    """Each schema outside junctors, and whether an update can tell its value's old one."""
-    yield schema, path, has_old
-    for steps, inner in _inner(schema):
-        is_traceable = steps != ("items",) or schema.get(LIST_TYPE) == "map"
-        yield from _nodes(inner, (*path, *steps), has_old and is_traceable)
+def _read(
+    schema: Any,
+    path: Path,
+    is_strict: bool,
+    has_old: bool,
+    nodes: list[_Node],
+    found: list[Problem],
+) -> None:
+    """Adds what has the wrong shape to `found`, and the schemas that need more to `nodes`.
 
-
-def _shape_faults(schema: Any, path: Path, is_strict: bool = True) -> Iterator[Problem]:
-    """Under `items` and `additionalProperties`, the server drops unknown keywords in silence."""
-    if own := list(_keyword_faults(schema, _KEYWORDS, path, is_strict)):
-        yield from own
+    Under `items` and `additionalProperties`, the server drops unknown keywords in silence.
+    """
+    if own := _keyword_faults(schema, _KEYWORDS, path, is_strict):
+        found += own
+        return
+    kind, is_simple = schema.get("type"), _SIMPLE.issuperset(schema)
+    if not (is_simple and kind) or (kind == "array" and schema.get("items") is None):
+        nodes.append((schema, path, has_old))
+    elif not ("properties" in schema or "items" in schema or "required" in schema):
         return
     for key in "required", MAP_KEYS:
-        if not all(isinstance(name, str | None) for name in schema.get(key) or ()):
-            yield Problem((*path, key), f"`{key}` must list names", "put each in quotes")
+        if schema.get(key) and not all(isinstance(name, str | None) for name in schema[key]):
+            found.append(Problem((*path, key), f"`{key}` must list names", "put each in quotes"))
     for index, rule in enumerate(schema.get(RULES) or ()):
-        yield from _keyword_faults(rule, _RULE_KEYWORDS, (*path, RULES, index), is_strict)
-    for steps, inner in (*_inner(schema), *_choices(schema)):
-        stays_strict = is_strict and steps[0] not in ("items", "additionalProperties")
-        yield from _shape_faults(inner, (*path, *steps), stays_strict)
+        found += _keyword_faults(rule, _RULE_KEYWORDS, (*path, RULES, index), is_strict)
+    for steps, inner in _inner(schema):
+        is_traceable = has_old and (steps[0] != "items" or schema.get(LIST_TYPE) == "map")
+        _read(inner, path + steps, is_strict and len(steps) > 1, is_traceable, nodes, found)
+    for steps, inner in () if is_simple else _choices(schema):
+        _read(inner, path + steps, is_strict, has_old, [], found)
 
 
 def _keyword_faults(
     holder: Any, types: dict[str, str | None], path: Path, is_strict: bool
-) -> Iterator[Problem]:
+) -> list[Problem]:
     if not isinstance(holder, dict):
-        yield Problem(path, f"{wording.named(path[-2:])} must be a mapping")
-        return
+        return [Problem(path, f"{wording.named(path[-2:])} must be a mapping")]
+    found = []
     for key, value in holder.items():
         if key not in types and is_strict:
-            yield Problem((*path, key), f"a CRD has no keyword `{key}`", did_you_mean(key, types))
+            hint = did_you_mean(key, types)
+            found.append(Problem((*path, key), f"a CRD has no keyword `{key}`", hint))
+        elif type(value) is _UNRESTRICTED.get(key) or (key == "type" and value in _TYPES):
+            continue
         elif value is not None and (fault := _keyword_fault(key, value, types.get(key))):
-            yield Problem((*path, key), *fault)
+            found.append(Problem((*path, key), *fault))
+    return found
 
 
 def _keyword_fault(key: str, value: Any, wanted: str | None) -> tuple[str, str | None] | None:
@@ -159,7 +185,7 @@ def _root_faults(root: Json, path: Path) -> Iterator[Problem]:
 
 def _faults(schema: Json, path: Path, is_root: bool) -> Iterator[Problem]:
     kind = schema.get("type")
-    fields = {key: inner or {} for key, inner in (schema.get("properties") or {}).items()}
+    fields = schema.get("properties") or {}
     if not (kind or schema.get(INT_OR_STRING) or schema.get(PRESERVES)):
         help = f"add it, or `{PRESERVES}: true` to allow anything"
         yield Problem(path, f"the schema of `{path[-1]}` has no `type`", help)
@@ -181,9 +207,10 @@ def _faults(schema: Json, path: Path, is_root: bool) -> Iterator[Problem]:
         if not (is_root or fields or schema.get(PRESERVES)):
             yield Problem((*path, EMBEDDED), f"`{EMBEDDED}` needs `properties` or `{PRESERVES}`")
         for key, needed in zip(HEADER, ("string", "string", "object"), strict=True):
-            if key in fields and fields[key].get("type") != needed:
+            if key in fields and (fields[key] or {}).get("type") != needed:
                 yield Problem((*path, "properties", key), f"`{key}` needs `type: {needed}`")
-    yield from _list_faults(schema, path)
+    if LIST_TYPE in schema or MAP_KEYS in schema:
+        yield from _list_faults(schema, path)
     for steps, choice in _choices(schema):
         yield from _junctor_faults(choice, (*path, *steps))
 
