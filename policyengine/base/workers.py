@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from policyengine.base.errors import Error
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from multiprocessing.process import BaseProcess
 
 State = TypeVar("State")
-Task = TypeVar("Task")
+News = TypeVar("News")
 Answer = TypeVar("Answer")
 
 
@@ -46,10 +47,10 @@ def can_fork() -> bool:
 
 
 class Workers(Generic[State]):
-    """Calls functions with a shared state, here or in other processes. Answers keep their order.
+    """Calls functions with a shared state in `count` processes, of which this is one.
 
-    Each process has a pipe of its own, so either side sees at once that the other has died. The
-    standard pools share one, and wait for ever on a worker that is killed while it answers.
+    Each other process has a pipe of its own, so either side sees at once that the other has died.
+    The standard pools share one, and wait for ever on a worker that is killed while it answers.
     """
 
     def __init__(self, state: State, count: int) -> None:
@@ -66,21 +67,29 @@ class Workers(Generic[State]):
             process.join()
             pipe.close()
 
-    def map(self, work: Callable[[State, Task], Answer], tasks: Iterable[Task]) -> Iterator[Answer]:
+    def map(self, work: Callable[[State, int], Answer], tasks: int) -> Iterator[Answer]:
+        """The answers for the tasks from 0 on, in order. The state says what each task is."""
         if self._count <= 1:
-            yield from (work(self._state, task) for task in tasks)
+            yield from (work(self._state, task) for task in range(tasks))
             return
-        while len(self._processes) < self._count:
+        while len(self._processes) < self._count - 1:
             self._start()
         early: dict[int, Any] = {}
         turn = 0
-        for number, answer in self._as_completed((work, task) for task in tasks):
-            if isinstance(answer, Exception):
-                raise answer
-            early[number] = answer
+        for task, answer in self._as_completed(work, deque(range(tasks))):
+            early[task] = answer
             while turn in early:
                 yield early.pop(turn)
                 turn += 1
+
+    def tell(self, work: Callable[[State, News], None], news: News) -> None:
+        """Changes the state in every process."""
+        with _alive():
+            for pipe in self._processes:
+                pipe.send((work, news))
+        work(self._state, news)
+        for pipe in self._processes:
+            _receive(pipe)
 
     def _start(self) -> None:
         import multiprocessing
@@ -93,29 +102,41 @@ class Workers(Generic[State]):
             process.start()
             self._processes[ours] = process
 
-    def _as_completed(self, jobs: Iterable[object]) -> Iterator[tuple[int, Any]]:
-        import pickle
+    def _as_completed(
+        self, work: Callable[[State, int], Any], waiting: deque[int]
+    ) -> Iterator[tuple[int, Any]]:
         from multiprocessing.connection import wait
 
-        waiting = enumerate(jobs)
-        busy: dict[Any, int] = {}
+        sent: dict[Any, deque[int]] = {pipe: deque() for pipe in self._processes}
+        while waiting or any(sent.values()):
+            # A second task keeps a process busy while this one works, but at the end would lag.
+            for pipe, tasks in sent.items():
+                while waiting and len(tasks) < (2 if len(waiting) > self._count else 1):
+                    tasks.append(waiting.popleft())
+                    with _alive():
+                        pipe.send((work, tasks[-1]))
+            ready = wait([pipe for pipe in sent if sent[pipe]], 0 if waiting else None)
+            for pipe in ready:
+                yield sent[pipe].popleft(), _receive(pipe)
+            if not ready:
+                yield (task := waiting.popleft()), work(self._state, task)
 
-        def feed(pipe: Any) -> None:
-            if following := next(waiting, None):
-                busy[pipe], job = following
-                pipe.send(job)
 
-        try:
-            for pipe in self._processes:
-                feed(pipe)
-            while busy:
-                ready: Any = wait(list(busy))[0]
-                number, answer = busy.pop(ready), ready.recv_bytes()
-                feed(ready)
-                yield number, pickle.loads(answer)
-        except (EOFError, OSError):
-            hint = "it may have run out of memory; try --jobs 1"
-            raise Error("a worker process was killed", help=hint) from None
+def _receive(pipe: Any) -> Any:
+    with _alive():
+        answer = pipe.recv()
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+@contextlib.contextmanager
+def _alive() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError):
+        hint = "it may have run out of memory; try --jobs 1"
+        raise Error("a worker process was killed", help=hint) from None
 
 
 @contextlib.contextmanager

@@ -11,7 +11,9 @@ from policyengine.manifests.edit.rewrite import Change, Rewrite
 from policyengine.manifests.inputs.paths import STDIN
 from policyengine.manifests.rendered_names import rendered_source
 
-_BATCH_FILES = 50
+_BATCH_FILES = 20
+_Work = tuple[bytes | None, list[list[tuple[str, list[Change]]]]]
+"""Standard input, and batches of files with their changes."""
 
 
 def rewrites(
@@ -29,14 +31,15 @@ def rewrites(
             patched.setdefault(os.path.realpath(file), (file, listed))
     files = list(patched.values())
     batches = [files[at : at + _BATCH_FILES] for at in range(0, len(files), _BATCH_FILES)]
-    with Workers(stdin, min(jobs, len(batches))) as workers:
-        for rewritten in workers.map(_rewrite, batches):
+    with Workers((stdin, batches), min(jobs, len(batches) // 2)) as workers:
+        for rewritten in workers.map(_rewrite, len(batches)):
             yield from rewritten
 
 
-def _rewrite(stdin: bytes | None, files: list[tuple[str, list[Change]]]) -> list[Rewrite | Error]:
+def _rewrite(work: _Work, index: int) -> list[Rewrite | Error]:
+    stdin, batches = work
     rewritten: list[Rewrite | Error] = []
-    for file, changes in files:
+    for file, changes in batches[index]:
         try:
             content = stdin if file == STDIN and stdin is not None else _content(file)
             rewritten.append(Rewrite(file, content, changes))

@@ -1,15 +1,15 @@
 """Judges many inputs: each object in its scope, in batches, and then the workloads together."""
 
-import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from policyengine.base.errors import Error
 from policyengine.base.workers import Workers
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.results import Report, Result
-from policyengine.evaluator.scoping.members import Members
+from policyengine.evaluator.scoping.members import KEPT_SIZE, Members
 from policyengine.evaluator.selection import compares, lacking
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Peers, Pod, Subject
@@ -25,7 +25,6 @@ Existing = Mapping[tuple[str | None, tuple[str, ...]], Manifest]
 _SMALLEST_BATCH, _LARGEST_BATCH = 64 * 1024, 512 * 1024
 # Less than this is judged in about the time that it takes to start processes.
 _BYTES_PER_WORKER = 400 * 1024
-_WORTH_COLLECTING = 5000
 
 
 class _Judged(NamedTuple):
@@ -53,6 +52,7 @@ class BatchJudge:
         for number, piece in enumerate(pieces):
             for name in _names(piece):
                 self.numbers.setdefault(name, []).append(number)
+        self._kinds: dict[int, frozenset[str]] = {}
         self._members: dict[str, Members] = {}
         self._scopes: dict[tuple[str, ...], Scope] = {}
 
@@ -62,7 +62,7 @@ class BatchJudge:
     def members(self, name: str) -> Members:
         if name not in self._members:
             pieces = {number: self.pieces[number] for number in self.numbers[name]}
-            self._members[name] = Members(pieces)
+            self._members[name] = Members(pieces, self._kinds)
         return self._members[name]
 
     def scope(self, piece: Piece) -> Scope:
@@ -73,9 +73,49 @@ class BatchJudge:
                 scope.existing = partial(_existing, self._existing, piece.scope)
         return self._scopes[names]
 
-    def judge(self, batch: list[int]) -> _Judged:
+    @cached_property
+    def batches(self) -> list[list[int]]:
+        """The numbers of the pieces. A small scope is in one batch, and so is read only once."""
+        scopes: dict[str, list[int]] = {}
+        for number, piece in enumerate(self.pieces):
+            scopes.setdefault(piece.scope, []).append(number)
+        batches: list[list[int]] = []
+        size = _LARGEST_BATCH
+        for numbers in scopes.values():
+            is_large = sum(self.pieces[number].size for number in numbers) > KEPT_SIZE
+            for number in numbers:
+                starts_scope = number == numbers[0] and size >= _SMALLEST_BATCH
+                if not batches or starts_scope or (is_large and size >= _LARGEST_BATCH):
+                    batches.append([])
+                    size = 0
+                batches[-1].append(number)
+                size += self.pieces[number].size
+        return batches
+
+    @cached_property
+    def spans(self) -> dict[str, range]:
+        """By scope, the batches from its first to its last."""
+        spans: dict[str, range] = {}
+        for index, batch in enumerate(self.batches):
+            for name in {name for number in batch for name in _names(self.pieces[number])}:
+                spans[name] = range(spans[name].start if name in spans else index, index + 1)
+        return spans
+
+    def search(self, index: int) -> dict[int, frozenset[str]]:
+        """The kinds in those pieces of a batch that other batches will look at."""
+        return {
+            number: kinds_in(piece)
+            for number in self.batches[index]
+            if (piece := self.pieces[number]).kinds is None
+            and any(len(self.spans[name]) > 1 for name in _names(piece))
+        }
+
+    def learn(self, kinds: dict[int, frozenset[str]]) -> None:
+        self._kinds = kinds
+
+    def judge(self, index: int) -> _Judged:
         judged, judge = _Judged([], [], self.matched), self.evaluator.judge
-        for number in batch:
+        for number in self.batches[index]:
             piece = self.pieces[number]
             scope = self.scope(piece)
             comparing = scope.surroundings.derived(self._compares)
@@ -102,7 +142,7 @@ class BatchJudge:
                 else:
                     judged.items.append((number, result, whole if waits else None))
                 subject.release()
-        self._forget(batch[-1])
+        self._forget(index)
         return judged
 
     def _match_selectors(self, pod: Pod) -> None:
@@ -112,13 +152,10 @@ class BatchJudge:
 
     def _forget(self, done: int) -> None:
         """Frees the scopes that no later batch has a piece of."""
-        for name in [name for name in self._members if self.numbers[name][-1] <= done]:
+        for name in [name for name in self._members if self.spans[name][-1] <= done]:
             del self._members[name]
         for names in [names for names in self._scopes if names[0] not in self._members]:
-            del self._scopes[names]
-        # A scope and its indexes refer to each other. Collected now, few live objects are visited.
-        if gc.isenabled() and gc.get_count()[0] > _WORTH_COLLECTING:
-            gc.collect(1)
+            self._scopes.pop(names).release()
 
     def _compares(self, scope: Scope) -> bool:
         return any(
@@ -136,22 +173,25 @@ def check_pieces(
     matched: set[str] | None = None,
 ) -> Report:
     """`matched` gains the configured selectors that some pod has matched."""
-    batches = list(_batches(pieces))
+    batch_judge = BatchJudge(evaluator, pieces, existing)
+    batches, spans = batch_judge.batches, batch_judge.spans
     total, done = sum(piece.size for piece in pieces), 0
     count = min(jobs, len(batches), total // _BYTES_PER_WORKER)
-    if count > 1:
-        pieces = _searched(pieces, batches, count)
-    batch_judge = BatchJudge(evaluator, pieces, existing)
     items: list[tuple[int, Result | Skipped | Error, Manifest | None]] = []
     context_errors: dict[str, Error] = {}
     with Workers(batch_judge, count) as workers:
-        for batch, judged in zip(batches, workers.map(BatchJudge.judge, batches), strict=True):
+        # A scope that spans batches is searched for its kinds once, and not by every process.
+        if count > 1 and any(len(span) > 1 for span in spans.values()):
+            found = workers.map(BatchJudge.search, len(batches))
+            workers.tell(BatchJudge.learn, {n: k for each in found for n, k in each.items()})
+        for batch, judged in zip(batches, workers.map(BatchJudge.judge, len(batches)), strict=True):
             items += judged.items
             context_errors |= {str(error): error for error in judged.context_errors}
             if matched is not None:
                 matched |= judged.matched
             if progress is not None:
                 progress(done := done + sum(pieces[number].size for number in batch), total)
+    items.sort(key=itemgetter(0))
     report = Report([], [], list(context_errors.values()))
     for item in _compared(batch_judge, items):
         if isinstance(item, Result):
@@ -200,42 +240,3 @@ def _existing(existing: Existing, scope: str, manifest: Manifest) -> Manifest | 
     identity = manifest.identity
     found = existing.get((scope, identity)) or existing.get((None, identity))
     return found if manifest.name else None
-
-
-def _searched(pieces: Sequence[Piece], batches: list[list[int]], count: int) -> Sequence[Piece]:
-    """A scope that spans batches is searched for its kinds once, and not by every worker."""
-    first: dict[str, int] = {}
-    spanning = {
-        name
-        for index, batch in enumerate(batches)
-        for number in batch
-        for name in _names(pieces[number])
-        if first.setdefault(name, index) != index
-    }
-    shared = [[n for n in batch if not spanning.isdisjoint(_names(pieces[n]))] for batch in batches]
-    shared, searched = list(filter(None, shared)), list(pieces)
-    size = sum(pieces[number].size for numbers in shared for number in numbers)
-    with Workers(pieces, min(count, size // _BYTES_PER_WORKER)) as workers:
-        for numbers, found in zip(shared, workers.map(_search, shared), strict=True):
-            for number, kinds in zip(numbers, found, strict=True):
-                searched[number] = pieces[number]._replace(kinds=kinds)
-    return searched
-
-
-def _search(pieces: Sequence[Piece], numbers: Iterable[int]) -> list[frozenset[str]]:
-    return [kinds_in(pieces[number]) for number in numbers]
-
-
-def _batches(pieces: Sequence[Piece]) -> Iterator[list[int]]:
-    """Cut between scopes where that is possible, as a whole scope is then read only once."""
-    batch: list[int] = []
-    size = 0
-    for number, piece in enumerate(pieces):
-        crosses = size >= _SMALLEST_BATCH and piece.scope != pieces[number - 1].scope
-        if crosses or size >= _LARGEST_BATCH:
-            yield batch
-            batch, size = [], 0
-        batch.append(number)
-        size += piece.size
-    if batch:
-        yield batch

@@ -65,7 +65,7 @@ class FindingBuilder:
     def failure(self, rule: Rule | None, error: Exception) -> Finding:
         """For a rule that could not be evaluated."""
         name, pack = (rule.name, rule.pack.name) if rule else (UNREADABLE, "")
-        why = reason(error, self._subject.confidential)
+        why = reason(error, self._subject)
         message, hint, path = f"rule `{name}` could not be evaluated: {why}", None, None
         if isinstance(error, ShapeError):
             message, path = str(error), error.path
@@ -141,8 +141,8 @@ def _unmentioned(located: list[Located], because: list[str]) -> list[str]:
     ]
 
 
-def reason(error: Exception, confidential: bool = False) -> str:
-    if isinstance(error, BadValue) and confidential:
+def reason(error: Exception, subject: Subject | None = None) -> str:
+    if isinstance(error, BadValue) and subject and subject.confidential:
         return "it could not use a value, which is not shown for a Secret"
     if isinstance(error, Error):
         return error.message

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from policyengine.base.errors import MissingContext, NotEvaluated
@@ -48,7 +49,8 @@ class RuleRun:
                     if self._record(selected, Failure._make(failure)):
                         break
             except Exception as error:
-                self.errors.append((selected, error))
+                # A traceback would hold this run in a cycle, and with it the whole scope.
+                self.errors.append((selected, error.with_traceback(None)))
                 if isinstance(error, _TooMany):
                     break
 
@@ -82,7 +84,9 @@ class RuleRun:
     def unevaluated(self) -> tuple[Unevaluated, ...]:
         # A misshapen field rejects the object, so the built-in rules that it stops go unlisted.
         return tuple(
-            Unevaluated(each.rule.name, reason(error, self.subject.confidential)).with_help(
+            _unevaluated(
+                each.rule.name,
+                reason(error, self.subject),
                 error.help if isinstance(error, NotEvaluated) else None,
                 error.topic if isinstance(error, MissingContext) else None,
             )
@@ -111,3 +115,9 @@ class RuleRun:
             return False
         seen.add((id(rule), failure.clause))
         return all((id(rule), clause) in seen for clause in range(len(rule.outcomes)))
+
+
+@lru_cache(maxsize=1024)
+def _unevaluated(rule: str, why: str, help: str | None, topic: str | None) -> Unevaluated:
+    """Most objects of a run lack the same things, so their results share these."""
+    return Unevaluated(rule, why).with_help(help, topic)

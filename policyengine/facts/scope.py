@@ -95,6 +95,10 @@ class Scope(Memo):
         scope.base = self.base
         return scope
 
+    def release(self) -> None:
+        """Frees it now. What is derived refers back to it, so otherwise the collector would."""
+        vars(self).clear()
+
     def objects(self, kind: str) -> list[Manifest]:
         """Its whole objects of a kind, `Workload` or `Any`, and those given as context.
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from policyengine.base.errors import Error
@@ -28,7 +29,7 @@ from policyengine.manifests.yaml.document import Document
 from policyengine.manifests.yaml.limits import Unreadable
 
 # A kind, or nothing where an alias, an anchor, a tag or a comment leaves it open.
-_KIND = r"""ind["']?\s*:\s*(?:["']?(\w+)|[*&!>|#])"""
+_KIND = re.compile(r"""ind["']?\s*:\s*(?:["']?(\w+)|[*&!>|#])""")
 KUBELET_HEADER = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 
 
@@ -143,10 +144,11 @@ def _why_skip(piece: Piece, manifest: Manifest, text: str) -> str | None:
 def _mark_unfinished(manifest: Manifest, piece: Piece, text: str) -> None:
     unknowns: list[Unknown] = []
     if piece.overlays:
-        manifest.partial = piece.overlays.why_patch(manifest, piece.lenient)
-        if manifest.partial:
+        found = piece.overlays.unfinished(manifest, piece.lenient)
+        if isinstance(found, str):
+            manifest.partial = found
             return
-        unknowns += piece.overlays.supplied(manifest)
+        unknowns += found
         if piece.overlays.lists(piece.file):
             manifest.overlays = piece.overlays
     if piece.lenient and may_hold_placeholder(text):
@@ -180,8 +182,12 @@ def kinds_in(piece: Piece) -> frozenset[str]:
 
 
 def _kinds_in(text: str, piece: Piece) -> frozenset[str]:
-    written = {*re.findall(_KIND, text), *(piece.items_of or ())}
-    return frozenset(written | {kind.removesuffix("List") for kind in written if kind != "List"})
+    return _with_items(frozenset([*_KIND.findall(text), *(piece.items_of or ())]))
+
+
+@lru_cache(maxsize=256)
+def _with_items(written: frozenset[str]) -> frozenset[str]:
+    return written | {kind.removesuffix("List") for kind in written if kind != "List"}
 
 
 def may_hold(found: frozenset[str], kinds: Collection[str] | None) -> bool:

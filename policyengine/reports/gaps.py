@@ -17,11 +17,11 @@ class Gaps:
         self._reasons: dict[str, dict[str, Unevaluated]] = {}
         topics: dict[str, set[str]] = {}
         entries: set[Unevaluated] = set()
-        # Most results share one tuple.
-        own: dict[int, list[Unevaluated]] = {}
+        # Most results share their entries.
+        own: dict[tuple[int, ...], list[Unevaluated]] = {}
         kinds = []
         for index, result in enumerate(report.results):
-            if (key := id(result.not_evaluated)) not in own:
+            if (key := tuple(map(id, result.not_evaluated))) not in own:
                 entries.update(result.not_evaluated)
                 own[key] = [each for each in result.not_evaluated if each.topic is None]
                 for each in result.not_evaluated:

@@ -55,19 +55,19 @@ class GapFinder:
 
 
 def _walk(holder: Json, branches: Json, path: Path, found: list[Gap]) -> None:
-    for key in branches.keys() & holder.keys() if len(branches) > 1 else branches:
-        if key == _HERE or key not in holder:
+    for key in holder:
+        if key not in branches or key == _HERE:
             continue
-        value, branch, here = holder[key], branches[key], (*path, key)
-        if checks := branch.get(_HERE):
-            for check in checks:
-                _check(check, value, holder, here, found)
+        value, branch = holder[key], branches[key]
+        if _HERE in branch:
+            for check in branch[_HERE]:
+                _check(check, value, holder, (*path, key), found)
         if type(value) is list:
             for index, item in enumerate(value):
                 if isinstance(item, dict):
-                    _walk(item, branch, (*here, index), found)
+                    _walk(item, branch, (*path, key, index), found)
         elif isinstance(value, dict):
-            _walk(value, branch, here, found)
+            _walk(value, branch, (*path, key), found)
 
 
 def _check(check: Any, value: Any, holder: Json, path: Path, found: list[Gap]) -> None:

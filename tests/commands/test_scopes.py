@@ -177,7 +177,8 @@ def test_no_way_of_naming_files_changes_a_verdict(check, write, monkeypatch, see
     assert {decision for decision, _ in expected.values()} == {"admit", "reject"}
     monkeypatch.setattr(batches, "_BYTES_PER_WORKER", 1)
     monkeypatch.setattr(batches, "_LARGEST_BATCH", 1000)
-    monkeypatch.setattr(members, "_KEPT_SIZE", dice.choice([0, 1 << 19]))
+    monkeypatch.setattr(members, "KEPT_SIZE", kept := dice.choice([0, 1 << 19]))
+    monkeypatch.setattr(batches, "KEPT_SIZE", kept)
     assert found(*dice.sample([".", "a", "c", "./a/b/"], 4), "--jobs", 3) == expected
     for file in dice.sample(files, 3):
         spelt = dice.choice([file, f"./{file}", os.path.abspath(file), f"a/../{file}"])

@@ -1,6 +1,6 @@
 """The inputs of one scope. Their objects are found by kind, and read only when asked for."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from policyengine.base.errors import Error
@@ -18,18 +18,19 @@ from policyengine.manifests.reader import (
 
 Item = Manifest | Skipped | Error
 
-_KEPT_SIZE = 1 << 19
+KEPT_SIZE = 1 << 20
 """A scope up to this many bytes is kept in memory, so that each of its files is read once."""
 
 
 class Members:
-    """`pieces` are by their number in the run."""
+    """`pieces` are by their number in the run, as is what a search has `found` in some."""
 
-    def __init__(self, pieces: dict[int, Piece]) -> None:
-        self._is_small = sum(piece.size for piece in pieces.values()) <= _KEPT_SIZE
+    def __init__(self, pieces: dict[int, Piece], found: Mapping[int, frozenset[str]]) -> None:
+        self._is_small = sum(piece.size for piece in pieces.values()) <= KEPT_SIZE
         self._pieces = {n: p.loaded() for n, p in pieces.items()} if self._is_small else pieces
         self._kinds = {
-            n: kinds_in(p) if p.kinds is None else p.kinds for n, p in self._pieces.items()
+            n: found[n] if n in found else kinds_in(p) if p.kinds is None else p.kinds
+            for n, p in self._pieces.items()
         }
         self._all_kinds = frozenset[str]().union(*self._kinds.values())
         self.is_cluster = any(piece.cluster for piece in pieces.values())

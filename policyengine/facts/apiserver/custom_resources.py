@@ -97,7 +97,7 @@ def definition_of(scope: Scope, api_version: str, kind: str) -> tuple[Manifest, 
 
 def _definitions(scope: Scope, group: str) -> list[tuple[Manifest, Definition]]:
     found = (
-        (crd, scope.surroundings.derived(_definition, crd))
+        (crd, _definition(scope, crd))
         for crd in scope.objects(CRD)
         # A CRD's name ends in its group, so the others need not be read.
         if crd.api_version == _CRD_VERSION and (crd.name or "").partition(".")[2] == group
@@ -105,7 +105,17 @@ def _definitions(scope: Scope, group: str) -> list[tuple[Manifest, Definition]]:
     return [each for each in found if each[1].group == group and each[1].versions]
 
 
-def _definition(_scope: Scope, crd: Manifest) -> Definition:
+def _definition(scope: Scope, crd: Manifest) -> Definition:
+    """One that was given as context serves every scope. Another goes when its scope does."""
+    holder = scope.base if crd in scope.base.derived(_given) else scope
+    return holder.derived(_read_definition, crd)
+
+
+def _given(base: Scope) -> set[Manifest]:
+    return set(base.objects(CRD))
+
+
+def _read_definition(_scope: Scope, crd: Manifest) -> Definition:
     from policyengine.schema.custom.definition import Definition
 
     return Definition(crd.data)
@@ -232,5 +242,5 @@ def crd_faults(subject: Subject) -> list[Fault]:
     if (manifest.api_version, manifest.kind) != (_CRD_VERSION, CRD) or subject.written.partial:
         return []
     reported = {fault.path for fault in faults(subject)}
-    found = _definition(subject.scope, manifest).faults()
+    found = _read_definition(subject.scope, manifest).faults()
     return [Fault(Flaw.BadValue, each) for each in found[:_LISTED] if each.path not in reported]

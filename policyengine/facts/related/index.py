@@ -5,7 +5,6 @@ A neighbour may be malformed. That is reported on the neighbour, so here it only
 
 from __future__ import annotations
 
-import weakref
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -185,10 +184,8 @@ class Workloads:
 
 def _workloads_by_namespace(scope: Scope) -> dict[str, Workloads]:
     index: dict[str, Workloads] = defaultdict(Workloads)
-    # The scope holds the index, so a plain reference would keep both until a full collection.
-    weak = weakref.proxy(scope)
     for outline in scope.outline_workloads():
-        index[outline.namespace or scope.context.settings.namespace].add(outline, weak)
+        index[outline.namespace or scope.context.settings.namespace].add(outline, scope)
     return index
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ MAX_LENGTH = 1_000_000
 MAX_BITS = 8192
 HIDDEN = "(hidden)"
 _EXAMPLES = 3
+_SHORT = 256
 
 
 class Root:
@@ -80,7 +82,14 @@ def parameter(values: dict[str, Any], name: str) -> Any:
 
 
 def matches(text: str, pattern: str) -> bool:
+    return (_search_short if len(text) <= _SHORT else _search)(text, pattern)
+
+
+def _search(text: str, pattern: str) -> bool:
     return regex(pattern).search(text) is not None
+
+
+_search_short = lru_cache(maxsize=1024)(_search)
 
 
 def aggregate_count(items: Iterable[Any]) -> Quantity:

@@ -10,6 +10,7 @@ from policyengine.base.json_paths import dig
 from policyengine.manifests.inputs.kustomization import file_values
 
 _KUTTL = re.compile(r"\d+-(assert|errors)([-_.].*)?\.ya?ml")
+_WILDCARD = re.compile(r"[*?[]")
 _PARTIAL_OPERATIONS = ("assert", "error", "patch", "delete")
 
 
@@ -32,5 +33,6 @@ def _files(value: Any) -> Iterator[str]:
 
 def is_assertion(file: str, patterns: list[str]) -> bool:
     return bool(_KUTTL.fullmatch(os.path.basename(file))) or any(
-        file == pattern or fnmatchcase(file, pattern) for pattern in patterns
+        file == pattern or (_WILDCARD.search(pattern) and fnmatchcase(file, pattern))
+        for pattern in patterns
     )

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from policyengine.base.json_paths import Json, Path, dig
@@ -44,6 +44,8 @@ class Overlays:
         self._patches: dict[str, dict[str, str]] = {}
         self._owners: dict[str, list[Kustomization]] = {}
         self._tests: dict[str, list[str]] = {}
+        self._is_repository = cache(is_repository)
+        self._patterns_of = cache(_test_patterns)
         self._run = time.monotonic_ns()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,15 +77,11 @@ class Overlays:
 
     def is_assertion(self, file: str) -> bool:
         """Whether a KUTTL or Chainsaw test matches or patches objects with the file."""
-        directory, name = os.path.split(file)
+        directory = _directory(file)
         if directory not in self._tests:
-            paths = (os.path.join(at, test) for at in ancestors(directory)[:2] for test in _TESTS)
-            self._tests[directory] = []
-            for path in filter(os.path.isfile, paths):
-                from policyengine.manifests.inputs.assertions import chainsaw_patterns
-
-                self._tests[directory] += chainsaw_patterns(path)
-        if not (self._tests[directory] or "-assert" in name or "-errors" in name):
+            near = ancestors(directory, self._is_repository)[:2]
+            self._tests[directory] = [each for at in near for each in self._patterns_of(at)]
+        if not (self._tests[directory] or "-assert" in file or "-errors" in file):
             return False
         from policyengine.manifests.inputs.assertions import is_assertion
 
@@ -91,8 +89,9 @@ class Overlays:
 
     def lists(self, file: str) -> bool:
         """Whether a kustomization above the file takes it in as a resource."""
-        owners = self._above(os.path.dirname(file))
-        return any(os.path.abspath(file) in owner.resources for owner in owners)
+        owners = self._above(_directory(file))
+        absolute = os.path.abspath(file) if owners else ""
+        return bool(owners) and any(absolute in owner.resources for owner in owners)
 
     def overwrites(self, file: str, data: Json, path: Path) -> bool:
         """Whether every overlay that takes the file in replaces the object's value at `path`."""
@@ -102,12 +101,17 @@ class Overlays:
         tops = [family for family in families if family[0] not in bases]
         return bool(tops) and all(any(k.overwrites(data, path) for k in top) for top in tops)
 
-    def why_patch(self, manifest: Manifest, unused: bool) -> str | None:
-        """Why it is part of an object, though no kustomization above it lists it as a patch.
+    def unfinished(self, manifest: Manifest, unused: bool) -> str | list[Unknown]:
+        """Why it is only part of an object; or else the fields that a kustomization supplies.
 
         With `unused`, a patch that nothing lists counts too.
         """
         gaps = _gaps(manifest)
+        if not (gaps or self._above(_directory(manifest.file or ""))):
+            return []
+        return self._why_patch(manifest, gaps, unused) or self._supplied(manifest, gaps)
+
+    def _why_patch(self, manifest: Manifest, gaps: list[_Gap], unused: bool) -> str | None:
         if unused and (reason := self._why_unused(manifest, gaps)):
             return reason
         file = os.path.abspath(manifest.file or "") if gaps else ""
@@ -119,9 +123,8 @@ class Overlays:
             return f"an incomplete workload that {found[0].name} completes"
         return None
 
-    def supplied(self, manifest: Manifest) -> list[Unknown]:
+    def _supplied(self, manifest: Manifest, gaps: list[_Gap]) -> list[Unknown]:
         """The fields that a workload lacks, if one kustomization supplies them all."""
-        gaps = _gaps(manifest)
         family = self._completing(manifest, gaps) if gaps else None
         if family is None:
             return []
@@ -170,7 +173,8 @@ class Overlays:
     def _above(self, directory: str) -> list[Kustomization]:
         """Nearest first."""
         if directory not in self._owners:
-            self._owners[directory] = list(filter(None, map(self.at, ancestors(directory))))
+            chain = ancestors(directory, self._is_repository)
+            self._owners[directory] = list(filter(None, map(self.at, chain)))
         return self._owners[directory]
 
     @cached_property
@@ -192,6 +196,20 @@ class Overlays:
         for member in family:
             family += [k for k in map(self.at, member.resources) if k and k not in family]
         return family
+
+
+_directory = lru_cache(maxsize=1)(os.path.dirname)
+"""Several questions are asked about each file in turn."""
+
+
+def _test_patterns(directory: str) -> list[str]:
+    """Those of a Chainsaw test in the directory."""
+    patterns = []
+    for path in filter(os.path.isfile, (os.path.join(directory, test) for test in _TESTS)):
+        from policyengine.manifests.inputs.assertions import chainsaw_patterns
+
+        patterns += chainsaw_patterns(path)
+    return patterns
 
 
 @lru_cache(maxsize=64)

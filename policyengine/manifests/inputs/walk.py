@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -51,16 +51,16 @@ class Patterns:
         return self._spec.check_file(absolute[len(self._prefix) :]).include
 
 
-def ancestors(directory: str) -> list[str]:
-    """The directory and those above it, up to the top of its repository or of the file system."""
-    chain = [os.path.abspath(directory)]
-    while not is_repository(chain[-1]) and (parent := os.path.dirname(chain[-1])) != chain[-1]:
-        chain.append(parent)
-    return chain
-
-
 def is_repository(directory: str) -> bool:
     return os.path.exists(os.path.join(directory, ".git"))
+
+
+def ancestors(directory: str, is_top: Callable[[str], bool] = is_repository) -> list[str]:
+    """The directory and those above it, up to the top of its repository or of the file system."""
+    chain = [os.path.abspath(directory)]
+    while not is_top(chain[-1]) and (parent := os.path.dirname(chain[-1])) != chain[-1]:
+        chain.append(parent)
+    return chain
 
 
 def boundary(directory: str) -> str:
