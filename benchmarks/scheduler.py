@@ -1,7 +1,7 @@
 """Times `check` and `place` on large fleets, and the real kube-scheduler on the same pods.
 
 From the repository root: PYTHONPATH=. python benchmarks/scheduler.py [check] [place] [real]
-`real` needs the programs of docs/recording.md on PATH.
+`real` needs the programs of docs/contributing/recording.md on PATH.
 """
 
 import json

@@ -1,4 +1,4 @@
-# The admission webhook. docs/webhook.md says how to install it.
+# The admission webhook. docs/guides/webhook.md says how to install it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,4 @@
-"""action.yml, and the pipelines in docs/ci.md."""
+"""action.yml, and the pipelines in docs/reference/ci.md."""
 
 import json
 import os
@@ -47,7 +47,9 @@ def check(action, program, write, tmp_path_factory):
 
 def snippet(root, file):
     return re.search(
-        rf"```yaml\n(# {re.escape(file)}\n.*?)```", (root / "docs/ci.md").read_text(), re.S
+        rf"```yaml\n(# {re.escape(file)}\n.*?)```",
+        (root / "docs/reference/ci.md").read_text(),
+        re.S,
     )[1]
 
 

@@ -18,7 +18,7 @@ from policyengine.evaluator.settings.config import read_config
 from tools import generate_docs
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -75,4 +75,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_generated_pages_are_current():
     for name, content in generate_docs.pages().items():
-        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == content, "run `make docs`"
+        assert (generate_docs.DOCS / name).read_text(encoding="utf-8") == content, "run `make docs`"

@@ -1,4 +1,4 @@
-"""Writes docs/facts.md and docs/rules.md from the source. `make docs` runs it."""
+"""Writes facts.md and rules.md in docs/reference from the source. `make docs` runs it."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -16,7 +16,7 @@ from policyengine.language import types
 from policyengine.language.editing.symbols import field_doc, type_text
 from policyengine.language.runtime.values import show
 
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parent.parent / "docs" / "reference"
 NOTICE = "Generated from the source by `make docs`."
 
 HOLDERS = {Subject: "", Pod: "pod.", Container: "container."}

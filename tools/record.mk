@@ -1,4 +1,4 @@
-# make record VERSION=1.34.3; see docs/recording.md.
+# make record VERSION=1.34.3; see docs/contributing/recording.md.
 KINDS ?= pods resize admission eviction
 COUNT ?= 100
 # Each minor version gets cases of its own.

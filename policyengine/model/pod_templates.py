@@ -1,6 +1,6 @@
 """Where a custom kind keeps its pod templates, and how many pods each makes.
 
-A row has the format of `podTemplates` in the configuration; docs/workloads.md describes it.
+A row has the format of `podTemplates` in the configuration; see docs/reference/workloads.md.
 """
 
 import re

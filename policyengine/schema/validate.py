@@ -1,7 +1,7 @@
 """Finds where an object breaks the server's schema, and what the server warns of.
 
-It reads only the keywords that `builtin` uses. docs/apiserver.md says why no library does. Those
-that are not JSON Schema's come from `checks/terms.py`, and these few besides:
+docs/contributing/performance.md says why no library does this. It reads only the keywords that
+`builtin` uses. Those that are not JSON Schema's come from `checks/terms.py`, and these besides:
 
     alone          a list's item that allows no other beside it, such as `*`
     ascending      a list's numbers are in order

@@ -80,7 +80,7 @@ def test_threads_share_an_engine():
 
 
 def test_only_documented_names_are_public(engine, root):
-    manual = (root / "docs" / "library.md").read_text(encoding="utf-8")
+    manual = (root / "docs/reference/library.md").read_text(encoding="utf-8")
     public = [f"engine.{name}" for name in dir(engine) if not name.startswith("_")]
     assert [name for name in [*public, *policyengine.__all__] if f"`{name}" not in manual] == []
 

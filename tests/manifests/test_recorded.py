@@ -11,7 +11,7 @@ from policyengine.manifests.reader import read
 
 LINES = (Path(__file__).parents[1] / "cases" / "yaml.jsonl").read_text().splitlines()
 CASES = {case["id"]: case for case in map(json.loads, LINES)}
-# Listed in docs/inputs.md.
+# Listed in docs/reference/inputs.md.
 REFUSED_ON_PURPOSE = {"yaml-infinity-overwritten"}
 
 

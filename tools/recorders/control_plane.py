@@ -22,7 +22,7 @@ Finder = Callable[[str], str | Path]
 def on_path(name: str) -> str:
     path = shutil.which(name)
     if path is None:
-        raise RecorderError(f"{name} is not on PATH; see docs/recording.md")
+        raise RecorderError(f"{name} is not on PATH; see docs/contributing/recording.md")
     return str(Path(path).absolute())
 
 

@@ -1,4 +1,4 @@
-"""A session in headless Neovim, set up with the lines in docs/editors.md."""
+"""A session in headless Neovim, set up with the lines in docs/guides/editors.md."""
 
 import json
 import os
@@ -26,7 +26,7 @@ spec:
 
 
 def test_a_session(program, repository, root, tmp_path):
-    docs = (root / "docs" / "editors.md").read_text(encoding="utf-8")
+    docs = (root / "docs/guides/editors.md").read_text(encoding="utf-8")
     setup = repository("init.lua", re.search(r"```lua\n(.*?)```", docs, re.DOTALL)[1])
     repository("shared.policy", '# For the web.\nlet is_web = pod.labels["tier"] == "web"\n')
     repository("own.policy", RULES)
