@@ -24,6 +24,10 @@ MOST_ENTRIES, MOST_BYTES = 2000, 64 << 20
 _CHECKSUM_BYTES = 4
 _ENTRY_NAME = r"[a-z]+-[0-9a-f]{8}"
 _STORES_PER_PRUNING = 100
+# Nothing that builds an entry can import from these layers, and a rule file's text is in its key.
+_UNRELATED = {
+    (bundled.PACKAGE, name) for name in ("cli", "servers", "reports", "engine", "commands", "rules")
+}
 _stores = itertools.count()
 
 
@@ -84,13 +88,13 @@ def _directory() -> str | None:
 
 @cache
 def _installation() -> bytes:
-    """Changes whenever the interpreter or any file of the package does."""
+    """Changes whenever the interpreter does, or a file that an entry may be built from."""
     stamps, folders = [], [bundled.PACKAGE]
     for folder in folders:
         for entry in os.scandir(folder):
             if not entry.is_dir():
                 stamps.append((entry.name, (status := entry.stat()).st_mtime_ns, status.st_size))
-            elif entry.name != "__pycache__":
+            elif entry.name != "__pycache__" and (folder, entry.name) not in _UNRELATED:
                 folders.append(entry.path)
     whole = marshal.dumps((sys.version, sorted(stamps)), 2)
     # Every entry holds this. hashlib would take longer to import than all of them to read.

@@ -79,7 +79,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
     command = importlib.import_module(f"policyengine.cli.{name}")
     parser = _parser(f"policyengine {name}", COMMANDS[name], f"example:\n  {command.EXAMPLE}")
     command.configure(parser)
-    parsed = parser.parse_intermixed_args(list(map(_as_path, arguments[1:])))
+    words = list(map(_as_path, arguments[1:]))
+    parsed, left_over = parser.parse_known_args(words)
+    if left_over:  # Paths on both sides of an option. This way lays out the usage, which is slow.
+        parsed = parser.parse_intermixed_args(words)
     try:
         status: int = command.run(parsed)
     except Error as error:

@@ -1,7 +1,5 @@
 """`check`: a verdict on every object in the inputs."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple

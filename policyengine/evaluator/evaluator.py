@@ -14,7 +14,6 @@ from policyengine.evaluator import packs, selection
 from policyengine.evaluator.exceptions import Exceptions
 from policyengine.evaluator.judge import Judge
 from policyengine.evaluator.scoping import scopes
-from policyengine.evaluator.scoping.clusters import join_clusters
 from policyengine.evaluator.settings.config import Config
 from policyengine.facts.properties import ALWAYS_IN_DRY_RUN
 from policyengine.facts.scope import Server
@@ -104,6 +103,8 @@ class Evaluator:
         """That of the one cluster that holds these files, for a command that concerns one."""
         if self.config.cluster or not self.config.clusters:
             return self
+        from policyengine.evaluator.scoping.clusters import join_clusters
+
         # A pipe can be read only once, and is in no cluster.
         paths = [
             p for p in sources if isinstance(p, str) and (os.path.isfile(p) or os.path.isdir(p))

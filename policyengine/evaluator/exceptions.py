@@ -1,14 +1,12 @@
 """Exceptions to rules, from the configuration and from an object's annotations."""
 
-from __future__ import annotations
-
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from policyengine.base.errors import Error, Problem, did_you_mean
 from policyengine.base.json_paths import Path, dig
@@ -19,11 +17,9 @@ from policyengine.evaluator.settings.config import Config, ExceptionEntry, is_da
 from policyengine.facts.properties import API_SERVER, ENFORCED
 from policyengine.facts.subject import Subject
 from policyengine.language.runtime.program import Pack, Rule
+from policyengine.manifests.inputs.walk import Patterns
 from policyengine.manifests.rendered_names import rendered_source
 from policyengine.model.selectors import from_text, selects
-
-if TYPE_CHECKING:
-    from policyengine.manifests.inputs.walk import Patterns
 
 PREFIX = "except.policyengine/"
 EXCEPTION_RULE = "exception"
@@ -89,12 +85,11 @@ class Exceptions:
         if isinstance(listed := config.annotation_exceptions, tuple) and listed:
             places: dict[str, Path] = {n: ("annotationExceptions", i) for i, n in enumerate(listed)}
             check_names(packs(), config, places)
-        self._paths: dict[int, Patterns] = {}
-        for index, entry in enumerate(config.exceptions):
-            if entry.path is not None:
-                from policyengine.manifests.inputs.walk import Patterns
-
-                self._paths[index] = Patterns([entry.path], config.root)
+        self._paths = {
+            index: Patterns([entry.path], config.root)
+            for index, entry in enumerate(config.exceptions)
+            if entry.path is not None
+        }
 
     def of(self, subject: Subject) -> ObjectExceptions | None:
         entries = self._config.exceptions

@@ -1,7 +1,5 @@
 """A scope: the context, nodes and usage that objects applied together are judged against."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -41,7 +39,7 @@ class Server(Protocol):
     def stored(self, workload: Json, template: Path, predicted: Pod, version: Version) -> Pod:
         """The pod that it would store, or the predicted one if it would store none."""
 
-    def remarks(self, item: Json, template: Path | None, scope: Scope) -> list[ServerRemark]:
+    def remarks(self, item: Json, template: Path | None, scope: "Scope") -> list[ServerRemark]:
         """Its refusals and warnings."""
 
 
@@ -49,10 +47,10 @@ class Scope(Memo):
     def __init__(
         self,
         context: Context,
-        fleet: Fleet | None,
+        fleet: "Fleet | None",
         templates: Mapping[str, Any],
         evictions: Mapping[str, Eviction],
-        usage: Measurements | None,
+        usage: "Measurements | None",
     ) -> None:
         super().__init__()
         self.context = context
@@ -85,7 +83,7 @@ class Scope(Memo):
         self.existing: Callable[[Manifest], Manifest | None] = lambda _: None
         """The object that applying a manifest would update, if that is known."""
 
-    def copy(self) -> Scope:
+    def copy(self) -> "Scope":
         """Without its errors, or anything that was derived from it."""
         scope = Scope(self.context, self.fleet, self.templates, self.evictions, self.usage)
         scope.server, scope.find, scope.existing = self.server, self.find, self.existing

@@ -1,7 +1,5 @@
 """The names and labels of objects, from a search of their text. Few of them then need be parsed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,10 +17,10 @@ Labels = tuple[tuple[str, str], ...]
 # Each pattern starts with a literal, which is found quickly.
 _VALUE = r""" +["']?([\w.:/+-]+)["']? *(?: #.*)?\n"""
 _ALIAS = r"\*(?<=[\s\[{,:]\*)[\w-]"
-_KIND = re.compile(rf"\nkind:{_VALUE}")
-_METADATA = re.compile(r"\nmetadata:\n(( +).*\n(?:[ #].*\n|\n)*)")
-_LABELS = re.compile(r"labels:\n(( +).*\n(?:\2.*\n| *#.*\n| *\n)*)")
-_LABEL = re.compile(rf"""^ +["']?([\w./-]+)["']?:{_VALUE}""", re.MULTILINE)
+_KIND = rf"\nkind:{_VALUE}"
+_METADATA = r"\nmetadata:\n(( +).*\n(?:[ #].*\n|\n)*)"
+_LABELS = r"labels:\n(( +).*\n(?:\2.*\n| *#.*\n| *\n)*)"
+_LABEL = rf"""(?m)^ +["']?([\w./-]+)["']?:{_VALUE}"""
 
 
 class Outline(NamedTuple):
@@ -37,7 +35,7 @@ class Outline(NamedTuple):
     """The object, or nothing if it is not a whole one."""
 
     @classmethod
-    def of(cls, manifest: Manifest) -> Outline:
+    def of(cls, manifest: Manifest) -> "Outline":
         return cls(manifest.kind, manifest.namespace, manifest.name, None, lambda: [manifest])
 
 
@@ -73,7 +71,7 @@ def _read(piece: Piece, start: int, end: int, line: int) -> list[Manifest]:
 
 
 def _header(text: str) -> tuple[str, str | None, str] | None:
-    kind, metadata = _KIND.search(text), _METADATA.search(text)
+    kind, metadata = re.search(_KIND, text), re.search(_METADATA, text)
     if kind is None or metadata is None or kind[1].endswith("List"):
         return None
     # Of two objects that lack a `---` between them, the second one counts.
@@ -87,9 +85,9 @@ def _header(text: str) -> tuple[str, str | None, str] | None:
 
 
 def _labels(text: str) -> Labels | None:
-    blocks = [block for block, _ in _LABELS.findall(text)]
+    blocks = [block for block, _ in re.findall(_LABELS, text)]
     lines = "".join(blocks)
-    pairs = _LABEL.findall(lines)
+    pairs = re.findall(_LABEL, lines)
     if len(blocks) < text.count("labels:") or len(pairs) < lines.count(":") or '"labels"' in text:
         return None
     return tuple((intern(key), intern(value)) for key, value in dict.fromkeys(pairs))

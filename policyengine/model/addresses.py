@@ -1,7 +1,5 @@
 """IP addresses and ranges, read as the API server reads them: it allows leading zeros."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -17,7 +15,7 @@ def _without_zeros(number: str) -> str:
     return number.lstrip("0") or number[:1]
 
 
-def _as_written(text: str) -> IPv4Address | IPv6Address | None:
+def _as_written(text: str) -> "IPv4Address | IPv6Address | None":
     if not text or "%" in text or not (":" in text or text[-1].isdigit()):
         return None
     from ipaddress import ip_address
@@ -29,13 +27,13 @@ def _as_written(text: str) -> IPv4Address | IPv6Address | None:
         return None
 
 
-def address(text: str) -> IPv4Address | IPv6Address | None:
+def address(text: str) -> "IPv4Address | IPv6Address | None":
     """An IPv4 address within an IPv6 one counts as the former."""
     found = _as_written(text)
     return getattr(found, "ipv4_mapped", None) or found
 
 
-def network(text: str) -> IPv4Network | IPv6Network | None:
+def network(text: str) -> "IPv4Network | IPv6Network | None":
     host, _, bits = text.partition("/")
     start = _as_written(host)
     if start is None or not (bits.isascii() and bits.isdigit()):

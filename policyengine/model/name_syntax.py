@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from policyengine.model.addresses import address
-
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _LOWER = _LETTERS + "0123456789"
 _MIXED = _LOWER + _LETTERS.upper()
@@ -89,6 +87,8 @@ def percentage_fault(text: str, most: int | None = None) -> str | None:
 
 
 def host_fault(text: str) -> str | None:
+    from policyengine.model.addresses import address
+
     if address(text) is not None:
         return "is an address, not a host name"
     return subdomain_fault(text.removeprefix("*."))

@@ -12,8 +12,6 @@ docs/contributing/performance.md says why no library does this. It reads only th
     zeroIsSet      0, false and empty text count as set, among fields that exclude each other
 """
 
-from __future__ import annotations
-
 from enum import StrEnum
 from functools import cache
 from typing import Any, NamedTuple
@@ -98,7 +96,7 @@ class _Node:
         """Short texts and whole numbers that are known to fit. Manifests repeat theirs."""
         self.fields: dict[str, _Node] | None = None
 
-    def _open(self) -> dict[str, _Node]:
+    def _open(self) -> "dict[str, _Node]":
         """The level below is made when a value first gets there."""
         schema = self.schema
         inner = schema.get("items") or schema.get("additionalProperties")

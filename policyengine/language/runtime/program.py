@@ -1,7 +1,5 @@
 """Compiled rule files, ready to run. Loading one needs neither the parser nor the checker."""
 
-from __future__ import annotations
-
 import importlib
 import marshal
 from collections.abc import Callable, Iterator
@@ -62,7 +60,7 @@ _import = cache(importlib.import_module)
 
 
 class Declaration:
-    def __init__(self, pack: Pack, packed: dict[str, Any]) -> None:
+    def __init__(self, pack: "Pack", packed: dict[str, Any]) -> None:
         self.pack = pack
         self.name: str = packed["name"]
         self.line: int = packed["line"]
@@ -93,7 +91,7 @@ class Declaration:
 class Rule(Declaration):
     """Running it yields the fields of a `Failure` for each requirement that does not hold."""
 
-    def __init__(self, pack: Pack, packed: dict[str, Any]) -> None:
+    def __init__(self, pack: "Pack", packed: dict[str, Any]) -> None:
         super().__init__(pack, packed)
         self.kinds: dict[str, tuple[str, ...]] = packed["kinds"]
         """What follows `on`, each with the API groups that its schema is for."""

@@ -1,7 +1,5 @@
 """What the files around an input make of it: a patch, a base to be completed, or an assertion."""
 
-from __future__ import annotations
-
 import os
 import re
 import time
@@ -51,7 +49,7 @@ class Overlays:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self._top, self._run)
 
-    def at(self, directory: str) -> Kustomization | None:
+    def at(self, directory: str) -> "Kustomization | None":
         """The kustomization of an absolute directory."""
         if directory not in self._read:
             self._read[directory] = None
@@ -141,7 +139,7 @@ class Overlays:
                 unknowns += named or [patched]
         return unknowns
 
-    def _completing(self, manifest: Manifest, gaps: list[_Gap]) -> list[Kustomization] | None:
+    def _completing(self, manifest: Manifest, gaps: list[_Gap]) -> "list[Kustomization] | None":
         file = os.path.abspath(manifest.file or "")
         for _, family, resources in self._families:
             if file in resources and all(_fills(family, manifest, gap) for gap in gaps):
@@ -170,7 +168,7 @@ class Overlays:
             return None
         return f"a patch that {owners[0].name} does not use"
 
-    def _above(self, directory: str) -> list[Kustomization]:
+    def _above(self, directory: str) -> "list[Kustomization]":
         """Nearest first."""
         if directory not in self._owners:
             chain = ancestors(directory, self._is_repository)
@@ -178,7 +176,7 @@ class Overlays:
         return self._owners[directory]
 
     @cached_property
-    def _families(self) -> list[tuple[Kustomization, list[Kustomization], set[str]]]:
+    def _families(self) -> "list[tuple[Kustomization, list[Kustomization], set[str]]]":
         """An overlay usually lies beside its base, so the whole repository is searched."""
         chain = ancestors(self._top)
         below = {
@@ -190,7 +188,7 @@ class Overlays:
         families = map(self._family, filter(None, map(self.at, sorted({*below, *chain}))))
         return [(f[0], f, {file for member in f for file in member.resources}) for f in families]
 
-    def _family(self, owner: Kustomization) -> list[Kustomization]:
+    def _family(self, owner: "Kustomization") -> "list[Kustomization]":
         """A kustomization, with the bases and components that it takes in."""
         family = [owner]
         for member in family:
@@ -249,7 +247,7 @@ def patch_reason(kustomization: str) -> str:
     return f"a patch that {kustomization} lists"
 
 
-def _fills(family: list[Kustomization], manifest: Manifest, gap: _Gap) -> bool:
+def _fills(family: "list[Kustomization]", manifest: Manifest, gap: _Gap) -> bool:
     if gap.field == "selector":
         keys = {key for member in family for key in member.selector_labels}
         if unmatched := _unmatched(manifest):

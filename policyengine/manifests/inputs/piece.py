@@ -1,7 +1,5 @@
 """The unit of reading: a file, or a run of documents or List items within one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from io import FileIO
 from typing import NamedTuple
@@ -53,7 +51,7 @@ class Piece(NamedTuple):
     """An object from a library user's program, in place of any content."""
 
     @classmethod
-    def of(cls, content: bytes, name: str, scope: str) -> Piece:
+    def of(cls, content: bytes, name: str, scope: str) -> "Piece":
         return cls(name, scope, len(content), content)
 
     def documents(self, text: str, keep: Callable[[str], object] = bool) -> Iterator[Document]:
@@ -72,7 +70,7 @@ class Piece(NamedTuple):
     def text(self) -> str:
         return decode(self._content())
 
-    def loaded(self) -> Piece:
+    def loaded(self) -> "Piece":
         """With its content in memory, to be read twice. An error waits until it is read."""
         try:
             return self if self.skip else self._replace(source=self._content())

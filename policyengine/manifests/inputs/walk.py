@@ -1,7 +1,5 @@
 """The YAML and JSON files under a directory, less the hidden, the ignored and those outside."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
@@ -34,7 +32,7 @@ class Patterns:
         self._prefix = os.path.join(os.path.abspath(directory), "")
 
     @cached_property
-    def _spec(self) -> GitIgnoreSpec:
+    def _spec(self) -> "GitIgnoreSpec":
         from pathspec import GitIgnoreSpec
 
         spec = GitIgnoreSpec([], backend="simple")
@@ -83,7 +81,7 @@ def walk(
     return _Walk(top, exclude).files(_start(top), left_out)
 
 
-def _start(top: str) -> _Folder:
+def _start(top: str) -> "_Folder":
     chain = ancestors(top)
     above: list[Patterns] = []
     repository = chain[-1] if is_repository(chain[-1]) else None

@@ -1,7 +1,5 @@
 """The text of `resize.on.starting`, read as Go's JSON decoder reads it."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -48,7 +46,7 @@ class _Number(str):
     """A JSON number as it is spelt: a quantity reads the digits, never a float."""
 
 
-def switch(settings: Settings, node: Node | None) -> bool | None:
+def switch(settings: "Settings", node: "Node | None") -> bool | None:
     """Whether the kubelet honours the annotation, if that is known."""
     own = node.kubelet.startup_resize if node else None
     return settings.startup_resize if own is None else own

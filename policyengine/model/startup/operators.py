@@ -1,7 +1,5 @@
 """Finds the boost objects that apply to a pod."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from policyengine.base.json_paths import Json, ShapeError, dig
@@ -19,16 +17,18 @@ if TYPE_CHECKING:
 KINDS = ("StartupCPUBoost", "VerticalPodAutoscaler")
 
 
-class Operator(NamedTuple):
+class Operator:
     """A StartupCPUBoost, or a VerticalPodAutoscaler with a `startupBoost`."""
 
-    kind: str
-    name: str
-    mechanism: StartupCPUBoost | VerticalPodAutoscaler | None
+    mechanism: "StartupCPUBoost | VerticalPodAutoscaler | None" = None
     """None if it is malformed: the cluster refuses it, so it boosts nothing."""
-    flaw: ShapeError | None
-    selector: Selector | None
-    target: tuple[str, str] | None
+    flaw: ShapeError | None = None
+    selector: Selector | None = None
+    target: tuple[str, str] | None = None
+
+    def __init__(self, kind: str, name: str) -> None:
+        self.kind = kind
+        self.name = name
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
@@ -47,18 +47,20 @@ def read_operator(data: Json) -> Operator | None:
     from policyengine.model.startup.vpa import VerticalPodAutoscaler
 
     name = str(dig(data, ("metadata", "name")) or "")
-    operator = Operator(data["kind"], name, None, None, None, None)
+    operator = Operator(data["kind"], name)
     try:
         if operator.kind == "StartupCPUBoost":
-            operator = operator._replace(selector=StartupCPUBoost.selector_of(data))
-            return operator._replace(mechanism=StartupCPUBoost(data, str(operator)))
-        if not VerticalPodAutoscaler.boosts(data):
+            operator.selector = StartupCPUBoost.selector_of(data)
+            operator.mechanism = StartupCPUBoost(data, str(operator))
+        elif VerticalPodAutoscaler.boosts(data):
+            kind, target = (str(dig(data, ("spec", "targetRef", key))) for key in ("kind", "name"))
+            operator.target = kind, target
+            operator.mechanism = VerticalPodAutoscaler(data, str(operator))
+        else:
             return None
-        kind, target = (str(dig(data, ("spec", "targetRef", key))) for key in ("kind", "name"))
-        operator = operator._replace(target=(kind, target))
-        return operator._replace(mechanism=VerticalPodAutoscaler(data, str(operator)))
     except ShapeError as flaw:
-        return operator._replace(flaw=flaw)
+        operator.flaw = flaw
+    return operator
 
 
 def operators_of(pod: Pod, workload: Json, context: Context) -> list[Operator]:
@@ -73,7 +75,7 @@ def operators_of(pod: Pod, workload: Json, context: Context) -> list[Operator]:
     return found + by_target.get((str(workload.get("kind")), pod.name), [])
 
 
-def operator_plan(pod: Pod, operators: list[Operator], context: Context) -> Plan | None:
+def operator_plan(pod: Pod, operators: list[Operator], context: Context) -> "Plan | None":
     """The plan of the first operator that is well formed. Which one a cluster picks is unknown."""
     sound = [(operator, operator.mechanism) for operator in operators if operator.mechanism]
     if not sound:
@@ -93,7 +95,7 @@ def boosted_pod(pod: Pod, workload: Json, context: Context) -> Pod:
     return pod if plan is None else as_created(pod, plan, context)
 
 
-def as_created(pod: Pod, plan: Plan, context: Context) -> Pod:
+def as_created(pod: Pod, plan: "Plan", context: Context) -> Pod:
     boosted = plan.starting(pod)
     if boosted is not pod:
         # Defaults are applied again after a webhook, so a LimitRange replaces a removed limit.
