@@ -125,7 +125,7 @@ ZERO = Quantity(0)
 
 def parse_quantity(written: object) -> Quantity:
     """Read a JSON string or number."""
-    if isinstance(written, bool) or not isinstance(written, str | int | float):
+    if isinstance(written, bool) or not isinstance(written, (str, int, float)):
         raise QuantityError(_EXPECTED)
     return _parse(written)
 

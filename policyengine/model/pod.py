@@ -1,6 +1,7 @@
 """The effective pod: what the API server would store for a workload's pods."""
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from policyengine.base.errors import MissingContext
@@ -15,10 +16,15 @@ def amounts_at(holder: Json, key: str, path: Path) -> Amounts:
     amounts = {}
     for name, written in mapping_at(holder, key, path).items():
         try:
-            amounts[name] = ZERO if written is None else parse_quantity(written).rounded()
-        except QuantityError:
+            amounts[name] = _stored(written)
+        except (QuantityError, TypeError):  # A list or a mapping is no key for the cache.
             raise ShapeError((*path, key, name), "a quantity") from None
     return amounts
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _stored(written: object) -> Quantity:
+    return ZERO if written is None else parse_quantity(written).rounded()
 
 
 class QoS(StrEnum):

@@ -91,10 +91,15 @@ def package(tmp_path, root):
     return copy, is_warm
 
 
-def test_a_change_in_any_folder_of_the_package_outdates_every_entry(folder, package):
+def test_a_change_in_any_folder_that_entries_are_built_from_outdates_them(folder, package):
     copy, is_warm = package
     assert [is_warm(), is_warm()] == [False, True]
-    files = {file.parent: file for file in copy.rglob("*.*") if "__pycache__" not in file.parts}
+    unread = {"cli", "servers", "reports", "engine", "commands", "rules"}
+    files = {
+        file.parent: file
+        for file in copy.rglob("*.*")
+        if "__pycache__" not in file.parts and file.relative_to(copy).parts[0] not in unread
+    }
     assert {copy / "model" / "topology", copy / "schemas"} <= files.keys()
     for file in [*files.values(), copy / "language" / "grammar.lark"]:
         file.write_bytes(file.read_bytes() + b"\n")

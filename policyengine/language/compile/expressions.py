@@ -181,6 +181,8 @@ class ExpressionCompiler:
                 if plain and types.is_scalar(left.type) and not (left.optional or right.optional):
                     return py.compare(one, ast.In(), other)
                 return py.call("contains", other, one)
+            case "??" if isinstance(right, typed.Literal):
+                return py.call("either", one, other)
             case "??":
                 choice = ast.IfExp(py.is_present(py.name("value")), py.name("value"), other)
                 return py.call(py.function(choice, "value"), one)
@@ -208,7 +210,9 @@ class ExpressionCompiler:
                 value = py.call("attribute", value, py.constant(name))
             else:
                 value = py.attribute(value, name)
-        if field.access != "attribute":
+        if field.access == "data" and not holder.optional:
+            value = py.call(py.attribute(value, "get"), py.constant(field.name))
+        elif field.access != "attribute":
             value = py.call("lookup", value, py.constant(field.name), self._written(holder))
         return self._using(field, value)
 

@@ -93,7 +93,7 @@ _search_short = lru_cache(maxsize=1024)(_search)
 
 
 def aggregate_count(items: Iterable[Any]) -> Quantity:
-    return Quantity.of(sum(1 for _ in items))
+    return Quantity.of(len(items if isinstance(items, list) else list(items)))
 
 
 def aggregate_sum(items: Iterable[Quantity]) -> Quantity:

@@ -10,6 +10,8 @@ from typing import Any
 from policyengine.base.errors import BadValue, Error
 from policyengine.base.quantity import Quantity, QuantityError, parse_quantity
 
+_LISTS = (list, tuple)
+
 
 def show(value: Any) -> str:
     if isinstance(value, str):
@@ -42,6 +44,10 @@ def attribute(holder: Any, name: str) -> Any:
     return None if holder is None else getattr(holder, name)
 
 
+def either(value: Any, otherwise: Any) -> Any:
+    return otherwise if value is None else value
+
+
 def lookup(holder: Any, key: str | None, written: str) -> Any:
     if isinstance(holder, dict):
         return holder.get(key)
@@ -63,7 +69,7 @@ def as_text(value: Any, written: str) -> Any:
 
 def spelt(value: Any) -> Any:
     """An int-or-string, or a list of them, as text."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return list(map(spelt, value))
     return None if value is None else show(value)
 
@@ -86,7 +92,7 @@ def as_number(value: Any, written: str) -> Any:
 
 
 def as_list(value: Any, written: str, convert: Any = None) -> Any:
-    if value is not None and not isinstance(value, list | tuple):
+    if value is not None and not isinstance(value, _LISTS):
         raise Error(f"`{written}` must be a list")
     if value is None or convert is None:
         return value
@@ -113,7 +119,7 @@ def as_json(value: Any, form: str | None = "quantity") -> Any:
         if form == "integer" and not value.is_whole:
             raise BadValue(f"{value} is not a whole number")
         return value.value if value.is_whole else value.nano / 10**9
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return [as_json(entry, form) for entry in value]
     if isinstance(value, dict):
         return {key: as_json(entry, form) for key, entry in value.items()}
@@ -129,7 +135,7 @@ def same(one: Any, other: Any) -> bool:
             return bool(as_number(one, "") == as_number(other, ""))
         except Error:
             return False
-    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+    if isinstance(one, _LISTS) and isinstance(other, _LISTS):
         return len(one) == len(other) and all(map(same, one, other))
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(
@@ -140,7 +146,7 @@ def same(one: Any, other: Any) -> bool:
 
 def contains(holder: Any, value: Any) -> bool:
     """`in` where either side may be absent or untyped."""
-    if isinstance(holder, list | tuple):
+    if isinstance(holder, _LISTS):
         return any(same(value, entry) for entry in holder)
     return isinstance(holder, str | dict) and isinstance(value, str) and value in holder
 
@@ -152,6 +158,6 @@ def entries(value: Any, written: str) -> Any:
 
 def keys(value: Any, written: str) -> Any:
     """What `for key, value` goes through: a list's positions, or a map without its nulls."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return list(map(Quantity.of, range(len(value))))
     return {key: v for key, v in (as_mapping(value, written) or {}).items() if v is not None}
