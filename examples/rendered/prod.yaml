@@ -1,0 +1,2 @@
+# The request is above the limit in the template.
+memory: 1Gi
