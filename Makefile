@@ -29,10 +29,12 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python tools/generate_docs.py
 
-# Needs Conftest and OPA, which tools/install_programs.sh installs.
+# Needs Conftest and OPA, which tools/install_programs.sh installs. It times kubeconform if that is
+# on PATH, and with TREE=DIR on those manifests too.
 bench: $(INSTALLED)
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m compileall -q policyengine
-	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/python benchmarks/conftest_ratios.py
+	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/python benchmarks/peers.py $(if $(TREE),--tree $(TREE))
 	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/python benchmarks/webhook.py
 	$(BIN)/python benchmarks/breadth.py
 	$(BIN)/python benchmarks/topology.py

@@ -18,12 +18,12 @@ class Cost(NamedTuple):
     cpu: float
 
 
-def run(command: Command, **options) -> Cost:
+def run(command: Command, statuses: Sequence[int] = (0, 1), **options) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
+    if process.returncode not in statuses:
         raise SystemExit(f"{' '.join(map(str, command))} exited with {process.returncode}")
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime)
 
