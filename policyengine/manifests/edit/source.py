@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from policyengine.manifests.yaml.positions import Node, json_layout, yaml_layout
+from policyengine.manifests.yaml.event_positions import yaml_layout
+from policyengine.manifests.yaml.positions import Node, json_layout
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # What may stand between two tokens, or before a node.

@@ -9,10 +9,8 @@ from policyengine.manifests.header import KUSTOMIZE_GROUP, miscased
 from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.unknowns import EXPRESSION
-from policyengine.manifests.yaml.dialect import first_error
 from policyengine.manifests.yaml.document import Document
 from policyengine.manifests.yaml.limits import Malformed, PastLimit, Unreadable
-from policyengine.manifests.yaml.values import Builder
 from policyengine.model.versions import DEFAULT
 from policyengine.model.workloads import api_group
 from policyengine.schema.registry import GROUPS_WITHOUT_DOT, KNOWN_KINDS
@@ -70,7 +68,7 @@ def breaks_on_template(document: Document) -> bool:
     if filled == text:
         return False
     try:
-        value = Builder(filled).build()
+        value = _built(filled)
     except Unreadable:
         return False
     if whole_lines != text or any(opener in text for opener in _OPENERS):
@@ -105,9 +103,15 @@ def mentions_object(text: str) -> bool:
     return "apiversion" in folded or ("kind" in folded and "metadata" in folded)
 
 
+def _built(text: str) -> object:
+    from policyengine.manifests.yaml.values import Builder
+
+    return Builder(text).build()
+
+
 def _failure(text: str) -> Unreadable | None:
     try:
-        Builder(text).build()
+        _built(text)
     except Unreadable as failure:
         return failure
     return None
@@ -117,6 +121,8 @@ def why_skip_file(text: str) -> str | None:
     """Why a file that kubectl cannot read in full was never meant for it."""
     if mentions_object(text):
         return None
+    from policyengine.manifests.yaml.dialect import first_error
+
     # The standard allows more than kubectl does.
     if first_error(text) is None:
         return FOREIGN

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from policyengine.base.errors import Error
 from policyengine.base.json_paths import Path, dig
 from policyengine.manifests.yaml.limits import Unreadable
-from policyengine.manifests.yaml.positions import Node, json_layout, yaml_layout
+from policyengine.manifests.yaml.positions import Node, json_layout
 
 _LONGEST_EXCERPT = 200
 _SECRET = r"""kind["']?\s*:\s*(?:["']?secret(?:list)?\b|[*&!>|#])"""
@@ -43,6 +43,8 @@ class Document:
     start = 0
     """The index at which the value begins, after any comments."""
     json = False
+    ordinary = False
+    """Whether it is YAML that `allowed.py` allows."""
     irregular = False
     """Whether the text may hold something that `value` does not show."""
     lossy = False
@@ -66,8 +68,19 @@ class Document:
     @property
     def layout(self) -> Node:
         if self._layout is None:
-            self._layout = (json_layout if self.json else yaml_layout)(self.text)
+            self._layout = self._lay_out()
         return self._layout
+
+    def _lay_out(self) -> Node:
+        if self.json:
+            return json_layout(self.text)
+        if self.ordinary and "\r" not in self.text:
+            from policyengine.manifests.yaml.ordinary_positions import ordinary_layout
+
+            return ordinary_layout(self.text, self.start)
+        from policyengine.manifests.yaml.event_positions import yaml_layout
+
+        return yaml_layout(self.text)
 
     def start_of(self, path: Path) -> int:
         if not path:

@@ -2,35 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
-from yaml import (
-    AliasEvent,
-    MappingEndEvent,
-    MappingNode,
-    MappingStartEvent,
-    ScalarEvent,
-    ScalarNode,
-    SequenceEndEvent,
-)
-
 from policyengine.base.json_paths import Path
-from policyengine.manifests.yaml.dialect import tolerant_events
-from policyengine.manifests.yaml.scalars import json_key, resolve
-from policyengine.manifests.yaml.values import is_merge, ordinary_tree, scalar
-
-_ENDS = (MappingEndEvent, SequenceEndEvent)
+from policyengine.manifests.yaml.scalars import json_key
 
 
 class Node:
     """A scalar, an alias, a list (`items`) or a mapping (`pairs`), from `start` up to `end`."""
 
     children: list[Any] | None = None
-    """A list's items, or a mapping's keys and values in turn: nodes, or what libyaml gave."""
+    """A list's items, or a mapping's keys and values in turn."""
     is_mapping = False
     value: Any = None
     style = ""
@@ -61,14 +47,7 @@ class Node:
         return list(zip(nodes[::2], nodes[1::2], strict=True))
 
     def _nodes(self) -> list[Node]:
-        children, self.children = self.children or [], []
-        # In place, so that a huge mapping is never held as both events and nodes.
-        for index, each in enumerate(children):
-            if type(each) is not Node:
-                children[index] = (_scalar_node if type(each) is ScalarEvent else _composed_node)(
-                    each
-                )
-        return children
+        return self.children or []
 
     @property
     def resolved(self) -> Node:
@@ -117,86 +96,30 @@ class Node:
         return trail
 
 
-def yaml_layout(text: str) -> Node:
-    """The layout of a document that is known to be readable."""
-    if (tree := ordinary_tree(text)) is not None:
-        return _composed_node(tree)
-    following = tolerant_events(text)
-    following()
-    following()
-    return _yaml_node(following(), following, {})
-
-
-def _yaml_node(event: Any, following: Callable[[], Any], anchors: dict[str, Node]) -> Node:
-    kind = type(event)
-    if kind is ScalarEvent:
-        node = _scalar_node(event)
-    else:
-        node = Node(event.start_mark.index, event.end_mark.index)
-    if kind is AliasEvent:
-        node.target = anchors[event.anchor]
-        node.target.aliased = True
-        # Worked out now, a chain of merges is never followed by recursion.
-        _ = node.target.fields
-        return node
-    if event.anchor:
-        node.anchor = event.anchor
-        anchors[event.anchor] = node
-    if kind is ScalarEvent:
-        return node
-    node.tag, node.flow, node.is_mapping = event.tag, event.flow_style, kind is MappingStartEvent
-    children: list[Any] = []
-    while (kind := type(event := following())) not in _ENDS:
-        # A finding needs only the scalars along its path, so they stay events until asked for.
-        waits = kind is ScalarEvent and not event.anchor
-        children.append(event if waits else _yaml_node(event, following, anchors))
-    last = event if node.flow else children[-1]
-    node.end = last.end if type(last) is Node else last.end_mark.index
-    node.children = children
-    return node
-
-
-def _scalar_node(event: Any) -> Node:
-    node = Node(event.start_mark.index, event.end_mark.index)
-    node.value, node.style, node.merges = scalar(event), event.style, is_merge(event)
-    node.tag = event.tag
-    return node
-
-
-def _composed_node(composed: Any) -> Node:
-    last = composed
-    # A block ends with its last value, and not where libyaml noticed that it had ended.
-    while type(last) is not ScalarNode and not last.flow_style:
-        last = last.value[-1][1] if type(last) is MappingNode else last.value[-1]
-    node = Node(composed.start_mark.index, last.end_mark.index)
-    value = composed.value
-    if type(composed) is ScalarNode:
-        node.style = composed.style
-        node.value = value if node.style else resolve(value)
-        node.merges = value == "<<" and not node.style
-    else:
-        node.flow, node.is_mapping = composed.flow_style, type(composed) is MappingNode
-        node.children = list(chain.from_iterable(value) if node.is_mapping else value)
-    return node
+def flow_layout(tokens: Iterable[Node | re.Match[str]]) -> Node:
+    """The layout of what stands between brackets or braces, from them and from its scalars."""
+    stack: list[tuple[int, list[Node]]] = [(0, [])]
+    for token in tokens:
+        if isinstance(token, Node):
+            stack[-1][1].append(token)
+        elif token[0] in "[{":
+            stack.append((token.start(), []))
+        else:
+            start, children = stack.pop()
+            node = Node(start, token.end())
+            node.children, node.is_mapping, node.flow = children, token[0] == "}", True
+            stack[-1][1].append(node)
+    return stack[0][1][0]
 
 
 def json_layout(text: str) -> Node:
     """The layout of a valid JSON value, which libyaml does not always take."""
-    import json
+    tokens = re.finditer(r'[][{}]|"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^][{}\s,:]+', text)
+    return flow_layout(token if token[0] in "[]{}" else _json_scalar(token) for token in tokens)
 
-    stack: list[tuple[Node, list[Node]]] = [(Node(0, 0), [])]
-    for token in re.finditer(r'[][{}]|"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^][{}\s,:]+', text):
-        word = token[0]
-        if word in "]}":
-            node, children = stack.pop()
-            node.end, node.flow = token.end(), True
-            node.children, node.is_mapping = children, word == "}"
-            continue
-        node = Node(*token.span())
-        stack[-1][1].append(node)
-        if word in "[{":
-            stack.append((node, []))
-        else:
-            node.style = '"' if word[0] == '"' else ""
-            node.value = word[1:-1] if node.style and "\\" not in word else json.loads(word)
-    return stack[0][1][0]
+
+def _json_scalar(token: re.Match[str]) -> Node:
+    node, word = Node(*token.span()), token[0]
+    node.style = '"' if word[0] == '"' else ""
+    node.value = word[1:-1] if node.style and "\\" not in word else json.loads(word)
+    return node

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from policyengine.manifests.yaml import limits
 from policyengine.manifests.yaml.document import Document
 from policyengine.manifests.yaml.limits import Malformed, Unreadable
-from policyengine.manifests.yaml.values import Builder
+from policyengine.manifests.yaml.ordinary import read_ordinary
 
 
 def documents(
@@ -66,9 +66,18 @@ def _parse(document: Document, copied: int) -> int:
     if not document.text.endswith("\n"):
         # kubectl ends the last line, which a block scalar then keeps.
         document.text += "\n"
-    builder = Builder(document.text, copied)
     try:
         limits.require_size(document.text)
+    except Unreadable as failure:
+        document.failure = failure
+        return copied
+    if (found := read_ordinary(document.text)) is not None:
+        document.ordinary, (document.value, document.start) = True, found
+        return copied
+    from policyengine.manifests.yaml.values import Builder
+
+    builder = Builder(document.text, copied)
+    try:
         document.value = builder.build()
     except Unreadable as failure:
         document.failure = failure

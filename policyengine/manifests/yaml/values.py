@@ -1,20 +1,16 @@
-"""YAML as the values that kubectl reads: from libyaml's tree if it is ordinary, else its events."""
+"""YAML as the values that kubectl reads, from libyaml's events. This is the authority."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from yaml import (
     AliasEvent,
     MappingEndEvent,
-    MappingNode,
     MarkedYAMLError,
     ScalarEvent,
-    ScalarNode,
     SequenceEndEvent,
     SequenceStartEvent,
     StreamEndEvent,
-    YAMLError,
 )
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.reader import ReaderError
@@ -22,8 +18,8 @@ from yaml.scanner import ScannerError
 
 from policyengine.base.json_paths import Json
 from policyengine.manifests.yaml import limits
-from policyengine.manifests.yaml.dialect import refuse_libyaml_extensions, tolerant_events
-from policyengine.manifests.yaml.limits import DEPTH, Malformed, PastLimit, Unreadable
+from policyengine.manifests.yaml.dialect import explain, refuse_libyaml_extensions, tolerant_events
+from policyengine.manifests.yaml.limits import Malformed, PastLimit, Unreadable
 from policyengine.manifests.yaml.scalars import (
     CORE,
     KEYS,
@@ -35,72 +31,8 @@ from policyengine.manifests.yaml.scalars import (
     resolve_tagged,
 )
 
-_LONGEST = 1 << 16
-# The composer recurses in C without a check, and each level needs one of these characters.
-_OPENERS, _MOST_OPENERS = b"[{-:", 1500
-# Its tree has no anchors or tags, and kubectl differs from it on `?`, `\/` and `...`.
-_UNUSUAL = b"&!?"
-_OTHERS = bytes(set(range(256)) - set(_OPENERS + _UNUSUAL))
-
 _QUOTE_IT = "put it in quotes if it is meant as text"
 _OPEN = object()
-
-
-class _Composer(CParser):
-    # It calls these for every node to find a tag. None is wanted, so any quick callable will do.
-    descend_resolver = resolve = slice
-    ascend_resolver = tuple
-
-
-@lru_cache(maxsize=1)
-def ordinary_tree(text: str) -> Any:
-    """None for any other text. The last tree is kept, as a finding will ask for its positions."""
-    if len(text) > _LONGEST or ("\\" in text and "\\/" in text) or "\n..." in text:
-        return None
-    if text.startswith("\ufeff"):  # libyaml leaves it out of its indexes.
-        return None
-    signs = text.encode(errors="replace").translate(None, _OTHERS)
-    if len(signs) > _MOST_OPENERS or signs.translate(None, _OPENERS):
-        return None
-    try:
-        return _Composer(text).get_single_node()
-    except YAMLError:
-        return None
-
-
-def ordinary_mapping(text: str) -> tuple[Json, int] | None:
-    """A document's value and where it starts, unless it needs the care that events allow."""
-    tree = ordinary_tree(text)
-    if type(tree) is not MappingNode:
-        return None
-    try:
-        return _value(tree, 0), tree.start_mark.index
-    except (ValueError, TypeError):
-        return None
-
-
-def _value(node: Any, depth: int) -> Any:
-    """The hot loop. Raises TypeError for a key that is no scalar."""
-    if depth >= DEPTH:
-        raise ValueError("too deep")
-    depth += 1
-    if type(node) is not MappingNode:
-        return [
-            (item.value if item.style else VALUES[item.value])
-            if type(item) is ScalarNode
-            else _value(item, depth)
-            for item in node.value
-        ]
-    mapping = {}
-    for key, item in node.value:
-        name = key.value if type(key) is ScalarNode and key.style else KEYS[key.value]
-        if type(item) is ScalarNode:
-            mapping[name] = item.value if item.style else VALUES[item.value]
-        else:
-            mapping[name] = _value(item, depth)
-    if len(mapping) < len(node.value) or "<<" in mapping:
-        raise ValueError("a repeated key, or a merge")
-    return mapping
 
 
 def scalar(event: Any) -> Any:
@@ -135,9 +67,6 @@ class Builder:
         """No node can have an anchor or a tag."""
 
     def build(self) -> Any:
-        if (ordinary := ordinary_mapping(self.text)) is not None:
-            value, self.start = ordinary
-            return value
         self._next, copied = CParser(self.text).get_event, self.copied
         try:
             try:
@@ -146,8 +75,6 @@ class Builder:
                 self._next, self._anchors, self.copied = tolerant_events(self.text), {}, copied
                 return self._document()
         except MarkedYAMLError as error:
-            from policyengine.manifests.yaml.dialect import explain
-
             raise explain(error, self.text) from None
         except ReaderError as error:
             index = len(self.text.encode()[: error.position].decode(errors="ignore"))

@@ -1,0 +1,60 @@
+"""rapidyaml is only a shortcut: it must give what libyaml's events give, and print nothing."""
+
+import subprocess
+import sys
+from itertools import islice
+
+import pytest
+
+from policyengine.manifests.yaml.ordinary import read_ordinary
+from tools import fuzz_yaml
+
+ORDINARY = [
+    "# note\na:\n- b: 1\n  c: -0.50\n-   d: [x, 'y', {e: null}]\n-\n  f:\n\n  # note\n  g: {}\n",
+    "a: |\n  if x:\n  \ty # z\n\nb: >-\n  one\n  two\nc: |+\n  é\n\n",
+    "a: one\n  two\n\n  three\nb: 'it''s\n  so'\nc: \"x\\\n  \\ y\\u00e9\\n\"\nd:\n  later\n",
+    'f:spec:\n  .: {}\n  k:{"name":"a"}: {}\n8080: 1.2.3\n"on": 0bad\n',
+    "a:\r\n  b: |\r\n    c\r\n",
+    "  - a: [\n      1, # one\n      2\n     ]\n",
+    "# nothing\n",
+]
+UNUSUAL = [
+    # kubectl reads these otherwise.
+    *(f"a: {word}\n" for word in ("yes", "True", "~", "0644", "0x1F", "1_000", ".inf", "!!str 1")),
+    *("on: a\n", "1.0: a\n", "null: a\n", "a: 1\na: 2\n", "<<: {a: 1}\n", "a: &b 1\nc: *b\n"),
+    *("a: b\x85c\n", "a: b\u2028c\n", "a: 1\n...\nb: 2\n"),
+    # It refuses these.
+    *('a: "\\/"\n', "a: [b?]\n", "a: \x1b\n", "k" * 1100 + ": 1\n", "a:\n\tb: 1\n", "a: b: c\n"),
+    *("a:\n    b: 1\n  c: 2\n", "a:\n  - b\n  c: 1\n", "a: 1\n- b\n", "a: [b\n", "a: 'b\n"),
+    # rapidyaml gets these wrong.
+    *("a: inf\n", "a: {b: c #\n }\n", "a: {b: c\n  \n }\n", 'a: "b\\\n\n c"\n', "a:\n- b\n.c:\n"),
+    *('a: "b\n \\ \n\n c"\n', "a: | #>4\n  b\n   \n", "a: " + "[" * 70 + "]" * 70 + "\n"),
+    "".join(f"{' ' * depth}a:\n" for depth in range(70)),
+]
+
+
+def test_what_people_write_is_read_the_quick_way():
+    assert fuzz_yaml.compare(ORDINARY) == (len(ORDINARY), [])
+
+
+@pytest.mark.parametrize("text", UNUSUAL, ids=lambda text: ascii(text[:20]))
+def test_the_unusual_is_left_alone_in_silence(text, capfd):
+    assert read_ordinary(text) is None
+    assert capfd.readouterr().err == ""
+
+
+def test_it_agrees_with_the_authority(root, capfd):
+    samples = fuzz_yaml.documents_in([root / "examples"])
+    taken, faults = fuzz_yaml.compare([*samples, *islice(fuzz_yaml.cases(1, samples), 15_000)])
+    assert (faults, capfd.readouterr().err) == ([], "")
+    assert taken > 2500
+
+
+def test_an_ordinary_file_and_its_positions_need_no_pyyaml(tmp_path):
+    (tmp_path / "a.yaml").write_text("apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n")
+    program = (
+        "import sys; from policyengine.manifests.reader import read; [pod] = read('.');"
+        "print(pod.position(('metadata', 'name'))[:2], 'yaml' in sys.modules)"
+    )
+    command = [sys.executable, "-c", program.replace("'.'", repr(str(tmp_path)))]
+    assert subprocess.check_output(command, text=True) == "(3, 18) False\n"
