@@ -27,9 +27,10 @@ def read_ordinary(text: str) -> tuple[Any, int] | None:
         return None, 0
     try:
         tree = ryml.parse_in_arena(content)
-        emitted = ryml.emit_json(tree)
+        # `emit_json` never frees its result. A buffer that is too small gives IndexError.
+        emitted = str(ryml.emit_json_in_place(tree, bytearray(3 * len(content) + 999)), "utf-8")
         value = _DECODER.raw_decode(emitted)[0]
-    except (ryml.ExceptionBasic, ValueError):
+    except (ryml.ExceptionBasic, IndexError, ValueError):
         return None
     # It writes `inf` as `".inf"`, and `.inf` too.
     if '.inf"' in emitted or '.nan"' in emitted:
