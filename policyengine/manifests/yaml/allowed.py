@@ -40,6 +40,7 @@ _INSIDE = r"(?P=indent) (?(dash) [ ] (?(colon)(?P=pad)[ ]) | (?(colon)[ ]) )"
 
 # A line, and any others that its value takes. The first choice of key and the first two of value
 # are shortcuts for the commonest lines: the later choices would match the same.
+# No comment may follow `|` or `>`, as rapidyaml takes a `-` or a digit in it for an indicator.
 ENTRY = re.compile(
     rf"""
     (?P<indent>[ ]*+)
@@ -62,7 +63,7 @@ ENTRY = re.compile(
           | \{{\}} | \[\]
           | (?P<flow> [\[{{] .*+ (?>(?: \n{_INSIDE}[ ]*+.++ )*) )
         ) (?P<end>) {_LINE_END}
-      | [|>][-+]?+ {_LINE_END} \n*+ (?P<margin>{_INSIDE}[ ]*+) [^\t\n].*+\n
+      | [|>][-+]?+ [ ]*+ \n++ (?P<margin>{_INSIDE}[ ]*+) [^\t\n].*+\n
         (?>(?: (?P=margin)[ ]*+.++\n | (?!(?P=margin)[ ])[ ]*+\n )*) (?![ ]*+\n)
     )
     | (?s:.+)

@@ -28,7 +28,7 @@ UNUSUAL = [
     *("a:\n    b: 1\n  c: 2\n", "a:\n  - b\n  c: 1\n", "a: 1\n- b\n", "a: [b\n", "a: 'b\n"),
     # rapidyaml gets these wrong.
     *("a: inf\n", "a: {b: c #\n }\n", "a: {b: c\n  \n }\n", 'a: "b\\\n\n c"\n', "a:\n- b\n.c:\n"),
-    *('a: "b\n \\ \n\n c"\n', "a: | #>4\n  b\n   \n", "a: " + "[" * 70 + "]" * 70 + "\n"),
+    *('a: "b\n \\ \n\n c"\n', "a: | # b-\n  c\n", "a: " + "[" * 70 + "]" * 70 + "\n"),
     "".join(f"{' ' * depth}a:\n" for depth in range(70)),
 ]
 
