@@ -104,6 +104,7 @@ def _config(arguments: Namespace) -> Config:
         kustomizations=tuple(
             dict.fromkeys((*config.kustomizations, *map(os.path.normpath, arguments.kustomize)))
         ),
+        unnamed=config.unnamed.difference(map(os.path.normpath, arguments.kustomize)),
         baseline=None if arguments.write_baseline else arguments.baseline or config.baseline,
         sets_aside=bool(arguments.write_baseline),
     )

@@ -61,6 +61,8 @@ class Admission:
 
     def admit(self, new: Json, old: Json | None = None, subresource: str = "") -> Result:
         """Both steps. Nothing changes the object between them."""
+        if not self.rules:
+            raise nothing_selected()
         mutated = self.mutate(new, old)
         if mutated.decision == "reject":
             return mutated

@@ -13,6 +13,7 @@ from policyengine.evaluator.results import Report, Result
 from policyengine.evaluator.run import Run, by_cluster
 from policyengine.evaluator.selection import nothing_selected
 from policyengine.facts.subject import Peers, Subject
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.reader import read
@@ -63,6 +64,10 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
             from policyengine.commands.checking.changes import broken_by
 
             report.results.extend(broken_by(run, pieces))
+        if any(each.file.endswith(KUSTOMIZATION_NAMES) for each in report.skipped):
+            from policyengine.commands.checking.missing_files import missing_files
+
+            report.input_errors.extend(missing_files(pieces))
     report.input_errors[:0] = inputs.errors
     if config.context:
         from policyengine.commands.checking.broken_context import broken_context
@@ -97,6 +102,8 @@ def check_running(evaluator: Evaluator, workloads: Iterable[Manifest]) -> Report
 
 def evaluate(evaluator: Evaluator, manifest: Manifest) -> Result:
     """One object, which sees only the evaluator's context."""
+    if not evaluator.judge.rules:
+        raise nothing_selected()
     if not manifest.kind:
         raise manifest.error((), "`kind` is not set")
     if manifest.kind.endswith("List") and "items" in manifest.data:

@@ -19,7 +19,7 @@ from policyengine.evaluator.settings.config import FILE, Config, config_in
 from policyengine.evaluator.settings.confinement import why_refused
 from policyengine.manifests.edit.emit import inline
 from policyengine.manifests.from_python import PathLike
-from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays, rendered_from
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays, require_local
 from policyengine.manifests.inputs.paths import Inputs
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import boundary, repository_root
@@ -239,9 +239,7 @@ class _Search:
         taken = {path for each in real for path in each.inputs}
 
         def build(folder: str) -> None:
-            read = (overlays.at(os.path.dirname(file)) for file in rendered_from(folder))
-            if any(each and each.is_remote for each in read):
-                raise Error("it fetches a remote base")
+            require_local(folder)
             _if_installed("kustomize", partial(render_kustomization, folder))()
 
         for each in real:

@@ -149,3 +149,9 @@ def test_a_command_refuses_what_is_neither_path_nor_object(engine, given):
 def test_an_object_without_a_kind_is_an_error_of_the_report(engine):
     report = engine.check([{}, pod()])
     assert ([e.message for e in report.errors], len(report.results)) == (["`kind` is not set"], 1)
+
+
+@pytest.mark.parametrize("method", ["evaluate", "admit"])
+def test_no_rule_is_an_error_and_no_admission(engine_for, method):
+    with pytest.raises(policyengine.Error, match="no rule is selected"):
+        getattr(engine_for(""), method)(pod())

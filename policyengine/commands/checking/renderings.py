@@ -8,11 +8,13 @@ from policyengine.base.errors import Error, flatten
 from policyengine.base.files import is_within
 from policyengine.evaluator.scoping.clusters import in_cluster, join_clusters
 from policyengine.evaluator.settings.config import Chart, ClusterEntry, Config
-from policyengine.manifests.inputs.kustomize import rendered_from
+from policyengine.manifests.inputs.kustomize import rendered_from, require_local
 from policyengine.manifests.inputs.paths import Inputs
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import repository_root
 from policyengine.manifests.render import render_chart, render_kustomization
+
+_TRUST = "to allow that, name the configuration with --config, or pass `--kustomize {}`"
 
 
 def with_renderings(
@@ -81,6 +83,8 @@ def render(
         return os.path.normpath(os.path.join(base, os.path.relpath(path))) if base else path
 
     if not isinstance(source, Chart):
+        if source in config.unnamed:
+            require_local(at(source), _TRUST.format(source))
         pieces = render_kustomization(at(source))
     elif hook and shutil.which("helm") is None:
         reason = "a chart that is not judged here, as `helm` is not on PATH"

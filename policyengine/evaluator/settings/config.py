@@ -85,6 +85,8 @@ class Config(NamedTuple):
     """Known findings will be recorded or set aside, so a refusal must not hide others."""
     charts: tuple[Chart, ...] = ()
     kustomizations: tuple[str, ...] = ()
+    unnamed: frozenset[str] = frozenset()
+    """The kustomizations that only a found configuration asks for. They may fetch nothing."""
     clusters: tuple[ClusterEntry, ...] = ()
     cluster: str | None = None
     """The one of them whose settings have been taken in."""
@@ -139,7 +141,9 @@ def read_config(path: str, found: bool = False) -> Config:
     limit = boundary(os.path.dirname(path) or os.curdir) if found else None
     if limit and (reason := why_refused(path, "", limit)):
         raise Error(reason, path, help=_TRUST)
-    return _read(path, limit, ())
+    config = _read(path, limit, ())
+    holders: list[Config | ClusterEntry] = [config, *config.clusters] if found else []
+    return config._replace(unnamed=frozenset(k for each in holders for k in each.kustomizations))
 
 
 def _read(path: str, limit: str | None, extending: tuple[str, ...]) -> Config:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from policyengine.base.errors import Error
 from policyengine.base.files import read_text
@@ -14,16 +14,53 @@ from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.yaml import limits
 from policyengine.manifests.yaml.stream import documents
 
+# kustomize reads its keys in any case, so these are folded.
+_RESOURCES = ("resources", "bases", "components")
+_PLUGINS = ("transformers", "generators", "validators")
+_LISTS_OF_PATHS = (*_RESOURCES, *_PLUGINS, "crds", "configurations", "patchesstrategicmerge")
+_GENERATORS = ("configmapgenerator", "secretgenerator")
+_HOLDERS = (*_GENERATORS, "patches", "patchesjson6902", "replacements", "openapi", "helmcharts")
+_PATH_KEYS = (
+    *("path", "paths", "files", "env", "envs", "targetfilepath"),
+    *("valuesfile", "additionalvaluesfiles"),
+)
+_URL = r"(?i)\w+://"
+_REPOSITORY = r"git::|github\.com[/:]|[a-z][a-z0-9-]*@[^/:]*[/:]"
+
+
+class Entry(NamedTuple):
+    """A file, a directory or a URL that a kustomization names."""
+
+    path: Path
+    text: str
+    located: str
+
+    @property
+    def field(self) -> str:
+        return str(self.path[0]).casefold()
+
+    @property
+    def is_resource(self) -> bool:
+        """Whether it may be another kustomization."""
+        return self.field in (*_RESOURCES, *_PLUGINS)
+
+    @property
+    def is_remote(self) -> bool:
+        """A repository is cloned even if a directory here has that name."""
+        return bool(re.match(f"{_URL}|{_REPOSITORY}" if self.is_resource else _URL, self.text))
+
 
 class Kustomization:
     """Whatever is malformed here is left for kustomize to report."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, text: str | None = None) -> None:
         relative = os.path.relpath(path)
         self.name = path if relative.startswith(os.pardir) else relative
         self.path = path
         self._directory = os.path.dirname(path)
-        self._data = next(iter(file_values(path)), None)
+        found = documents(self.name, file_text(path) if text is None else text)
+        self._document = next((each for each in found if each.value), None)
+        self._data = self._document.value if self._document else None
         self.resources = [
             self._locate(entry)
             for entry in self._entries("resources", "bases", "components")
@@ -46,23 +83,47 @@ class Kustomization:
         prefix, suffix = (dig(self._data, (key,)) or "" for key in ("namePrefix", "nameSuffix"))
         return str(prefix), str(suffix)
 
-    @property
-    def is_remote(self) -> bool:
-        """Whether it names a resource that only the network has."""
-        entries = map(str, self._entries("resources", "bases", "components"))
-        return any(re.match(r"\w+://|git(@|::)|github\.com[/:]", entry) for entry in entries)
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """All that it names, but for inline text."""
+        return [
+            Entry(path, text, self._locate(text))
+            for path, text in self._written()
+            if not _is_inline(text)
+        ]
+
+    def _written(self) -> Iterator[tuple[Path, str]]:
+        for key, value in self._data.items() if isinstance(self._data, dict) else ():
+            if key.casefold() in _LISTS_OF_PATHS and isinstance(value, list):
+                yield from _texts(value, (key,))
+            elif key.casefold() in _HOLDERS:
+                for path, holder in _items(value, (key,)):
+                    yield from _paths_in(holder, path)
 
     @property
     def inputs(self) -> set[str]:
-        """The files and directories that it names. A URL or inline text names nothing on disk."""
-        named = self._entries("transformers", "generators", "validators", "crds", "configurations")
-        named += [dig(self._data, ("openapi", "path"))]
-        named += [dig(entry, ("path",)) for entry in self._entries("replacements")]
-        for entry in self._entries("configMapGenerator", "secretGenerator", "helmCharts"):
-            named += [*_generator_files(entry), dig(entry, ("valuesFile",))]
-            named += _listed(entry, "additionalValuesFiles")
-        located = {self._locate(entry) for entry in named if entry and isinstance(entry, str)}
-        return set(filter(os.path.exists, {*self.resources, *self.patch_files, *located}))
+        """The files and directories that it names. A URL names nothing on disk."""
+        named = {*self.patch_files, *(entry.located for entry in self.entries)}
+        return set(filter(os.path.exists, named))
+
+    def remote(self, files_of: Callable[[str], Iterable[str]]) -> Path | None:
+        """The first entry that makes kustomize fetch something, itself or as a plugin's settings.
+
+        `files_of` gives the files that building a directory reads.
+        """
+        for path, text in self._written():
+            entry = Entry(path, text, self._locate(text))
+            if entry.is_remote and entry.field != "helmcharts":
+                return path
+            if entry.field in _PLUGINS:
+                files = () if _is_inline(text) else files_of(entry.located)
+                settings = [*_values(text), *(each for f in files for each in file_values(f))]
+                if any(map(_names_url, settings)):
+                    return path
+        return None
+
+    def error(self, path: Path, message: str, help: str | None = None) -> Error:
+        return Manifest(self._data or {}, self._document).error(path, message, help)
 
     @property
     def secret_lines(self) -> Iterator[str]:
@@ -70,13 +131,13 @@ class Kustomization:
         for entry in self._entries("secretGenerator"):
             yield from map(str, _listed(entry, "literals"))
             for file in _generator_files(entry):
-                yield from _file_text(self._locate(file)).splitlines()
+                yield from file_text(self._locate(file)).splitlines()
 
     @cached_property
     def commented_out(self) -> set[str]:
         """The files that it would list as patches, if its comments were taken in again."""
         files, field = set(), ""
-        for line in _file_text(self.path).splitlines():
+        for line in file_text(self.path).splitlines():
             if top := re.match(r"(?:# ?)?(\w+):(?:\s*(?:\[\])?\s*$|\s+#)", line):
                 field = top[1]
             entry = re.match(
@@ -163,6 +224,37 @@ def _listed(holder: Any, *fields: str) -> list[Any]:
     return [entry for entries in lists if isinstance(entries, list) for entry in entries]
 
 
+def _items(value: Any, path: Path) -> list[tuple[Path, Any]]:
+    """Those of a list. Any other value stands for itself."""
+    if not isinstance(value, list):
+        return [(path, value)]
+    return [((*path, index), item) for index, item in enumerate(value)]
+
+
+def _texts(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    return ((at, item) for at, item in _items(value, path) if item and isinstance(item, str))
+
+
+def _paths_in(holder: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    """A generator's file may be written `key=path`."""
+    for key, value in holder.items() if isinstance(holder, dict) else ():
+        for at, text in _texts(value, (*path, key)) if key.casefold() in _PATH_KEYS else ():
+            yield at, text.split("=", 1)[-1] if key.casefold() == "files" else text
+
+
+def _is_inline(text: str) -> bool:
+    return "\n" in text or ": " in text or text.startswith(("{", "["))
+
+
+def _names_url(settings: Any) -> bool:
+    if isinstance(settings, list):
+        return any(map(_names_url, settings))
+    return isinstance(settings, dict) and (
+        any(re.match(_URL, text) for _, text in _paths_in(settings, ()))
+        or any(map(_names_url, settings.values()))
+    )
+
+
 def _generator_files(generator: Any) -> list[str]:
     files = [str(file).split("=", 1)[-1] for file in _listed(generator, "files")]
     return [
@@ -230,7 +322,7 @@ def _words(value: Any) -> Iterator[str]:
             yield from str(item).split("/") if key in ("name", "path") else _words(item)
 
 
-def _file_text(path: str) -> str:
+def file_text(path: str) -> str:
     try:
         small = os.path.isfile(path) and os.path.getsize(path) <= limits.DOCUMENT_SIZE
         return read_text(path) if small else ""
@@ -239,7 +331,7 @@ def _file_text(path: str) -> str:
 
 
 def file_values(path: str) -> list[Any]:
-    return _values(_file_text(path))
+    return _values(file_text(path))
 
 
 def _values(text: str) -> list[Any]:

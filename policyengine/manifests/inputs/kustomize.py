@@ -235,12 +235,25 @@ def rendered_from(directory: str) -> set[str]:
     return files
 
 
+def _family_of(directory: str) -> Iterator[Kustomization]:
+    """The kustomizations that building an overlay reads."""
+    overlays = Overlays(directory)
+    for folder, name in map(os.path.split, sorted(rendered_from(directory))):
+        if name in KUSTOMIZATION_NAMES and (found := overlays.at(folder)):
+            yield found
+
+
+def require_local(directory: str, help: str | None = None) -> None:
+    """Raises Error if building an overlay would fetch anything."""
+    for each in _family_of(directory):
+        if path := each.remote(rendered_from):
+            raise each.error(path, "it fetches a remote base or file", help)
+
+
 def secret_lines(directory: str) -> Iterator[str]:
     """What the `secretGenerator`s of an overlay and of its bases are made from."""
-    overlays = Overlays(directory)
-    for folder, name in map(os.path.split, rendered_from(directory)):
-        if name in KUSTOMIZATION_NAMES and (found := overlays.at(folder)):
-            yield from found.secret_lines
+    for each in _family_of(directory):
+        yield from each.secret_lines
 
 
 def patch_reason(kustomization: str) -> str:

@@ -83,15 +83,21 @@ def walk(
 
 def _start(top: str) -> "_Folder":
     chain = ancestors(top)
-    above: list[Patterns] = []
     repository = chain[-1] if is_repository(chain[-1]) else None
-    if repository:
-        above = _patterns(chain[-1], ".git/info/exclude")
-        for directory in reversed(chain[1:]):
-            above += _patterns(directory, ".gitignore")
+    above = _ignores_above(chain) if repository else []
     absolute = os.path.join(chain[0], "")
     # Whoever names an ignored directory, such as rendered output, means it to be read.
     return _Folder(top, absolute, [] if _ignored(absolute, above) else above, repository)
+
+
+def _ignores_above(chain: list[str]) -> list[Patterns]:
+    own = (each for directory in reversed(chain[1:]) for each in _patterns(directory, ".gitignore"))
+    return [*_patterns(chain[-1], ".git/info/exclude"), *own]
+
+
+def is_ignored(path: str) -> bool:
+    """Whether git would pass over a file there, which need not exist."""
+    return _ignored(os.path.abspath(path), _ignores_above(ancestors(path)))
 
 
 def files_in(

@@ -78,3 +78,56 @@ def test_a_rule_file_is_never_misread(repo, cli, content, status):
     ran = cli("check", "a.json", "--rules", "r.policy")
     assert ran.status == status
     assert status == 1 or "r.policy:2" in ran.err
+
+
+@pytest.fixture
+def kustomize(repo, write, monkeypatch):
+    """A stand-in that fetches nothing, and leaves a sign that it ran."""
+    write("bin/kustomize", "#!/bin/sh\n: > ran\n")
+    os.chmod("../bin/kustomize", 0o755)
+    monkeypatch.setenv("PATH", os.path.abspath("../bin"), os.pathsep)
+    write("repo/.policyengine.yaml", "kustomize: [prod]")
+    write("repo/prod/kustomization.yaml", "resources: [../base]")
+
+
+URL = "https://host.invalid/a"
+PLUGIN = f"{{apiVersion: builtin, kind: PatchTransformer, path: {URL}}}"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        f"resources: [{URL}]",
+        f"Resources: [{URL}]",
+        "bases: [GitHub.com/a/b]",
+        "components: ['me@host.invalid:a/b']",
+        "resources: ['file:///elsewhere/a']",
+        f"patches: [{{path: {URL}}}]",
+        f"configMapGenerator: [{{name: a, files: [key={URL}]}}]",
+        f"openapi: {{path: {URL}}}",
+        f"transformers: ['{PLUGIN}']",
+        "transformers: [plugins/p.yaml]",
+        "transformers: [plugins]",
+    ],
+)
+def test_a_found_configuration_fetches_nothing(kustomize, write, cli, entry):
+    write("repo/base/kustomization.yaml", f"namePrefix: a\n{entry}")
+    write("repo/base/plugins/kustomization.yaml", "resources: [p.yaml]")
+    write("repo/base/plugins/p.yaml", PLUGIN)
+    ran = cli("check")
+    assert (ran.status, os.path.exists("ran")) == (2, False)
+    assert "base/kustomization.yaml:2" in ran.err and "--kustomize prod" in ran.err
+    assert "1 admitted" in ran.out
+
+
+@pytest.mark.parametrize("named", [("--config", ".policyengine.yaml"), ("--kustomize", "prod/")])
+def test_what_the_user_names_may_fetch(kustomize, write, cli, named):
+    write("repo/base/kustomization.yaml", f"resources: [{URL}]")
+    assert (cli("check", ".", *named).status, os.path.exists("ran")) == (0, True)
+
+
+def test_a_url_that_is_only_data_is_no_fetch(kustomize, write, cli):
+    literal = f"configMapGenerator: [{{name: a, literals: [url={URL}]}}]"
+    write("repo/base/kustomization.yaml", f"resources: [a@1.yaml]\n{literal}")
+    write("repo/base/a@1.yaml", pod())
+    assert (cli("check").status, os.path.exists("ran")) == (0, True)

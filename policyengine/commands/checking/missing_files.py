@@ -1,0 +1,85 @@
+"""The files that a kustomization lists and kustomize would not find."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from policyengine.base.errors import Error, did_you_mean, nearest
+from policyengine.base.files import is_within
+from policyengine.manifests.inputs.kustomization import Entry, Kustomization, file_text
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
+from policyengine.manifests.inputs.piece import Piece
+from policyengine.manifests.inputs.walk import ancestors, is_ignored, is_repository
+from policyengine.manifests.unknowns import PLACEHOLDER
+
+_SCRIPTS = ("Makefile", "justfile", "Justfile", ".mk", ".sh")
+_GENERATED = "if a script makes it, list it in .gitignore, or `exclude` this kustomization"
+
+
+def missing_files(pieces: Sequence[Piece]) -> Iterator[Error]:
+    """Those of the kustomizations among the pieces, unless one was rendered without complaint."""
+    own = (p for p in pieces if p.reported and p.overlays and not p.skip and p.offset is None)
+    for file, piece in {p.file: p for p in own if p.file.endswith(KUSTOMIZATION_NAMES)}.items():
+        if os.path.basename(file) in KUSTOMIZATION_NAMES:
+            with suppress(Error):  # It has been reported as unreadable.
+                kustomization = Kustomization(os.path.abspath(file), piece.text())
+                yield from _errors(kustomization, kustomization.entries, file)
+
+
+def _errors(kustomization: Kustomization, entries: Sequence[Entry], file: str) -> Iterator[Error]:
+    chain = ancestors(os.path.dirname(kustomization.path))
+    for entry in entries:
+        path = entry.located
+        # A chart's values may come with the chart, when it is pulled.
+        if entry.is_remote or entry.field == "helmcharts" or re.search(PLACEHOLDER, entry.text):
+            continue
+        if not os.path.exists(path):
+            problem, help = "does not exist", _near_miss(path) or _GENERATED
+        elif os.path.isdir(path) and entry.is_resource and not _has_kustomization(path):
+            problem, help = "is a directory with no `kustomization.yaml`", "list its files"
+        else:
+            continue
+        if not _may_come_later(path, chain):
+            message = f"kustomize would fail: `{entry.text}` {problem}"
+            error = kustomization.error(entry.path, message, help)
+            error.file = file
+            yield error
+
+
+def _has_kustomization(directory: str) -> bool:
+    return any(os.path.isfile(os.path.join(directory, name)) for name in KUSTOMIZATION_NAMES)
+
+
+def _near_miss(path: str) -> str | None:
+    directory, name = os.path.split(path)
+    stem = os.path.splitext(name)[0].lower()
+    # With their common extension, any two short names look alike.
+    others = {os.path.splitext(each)[0].lower(): each for each in _names_in(directory)}
+    others.pop("kustomization", None)
+    return did_you_mean(name, [others[match]]) if (match := nearest(stem, others)) else None
+
+
+def _may_come_later(path: str, chain: list[str]) -> bool:
+    """Whether it is in another repository, or is made before kustomize runs."""
+    top = chain[-1]
+    if not is_repository(top):
+        chain = [each for each in chain if is_within(each, os.curdir)] or chain[:1]
+    elif not is_within(path, top):
+        return True
+    modules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", file_text(os.path.join(top, ".gitmodules")))
+    submodules = (os.path.join(top, each) for each in modules)
+    if any(is_within(path, each) and not _names_in(each) for each in submodules):
+        return True
+    if is_ignored(path) or is_ignored(os.path.join(path, KUSTOMIZATION_NAMES[0])):
+        return True
+    written = rf"""(?m)>[ \t]*(?:[^\s>]*/|["'])?{re.escape(os.path.basename(path))}(?![\w.-])"""
+    scripts = (os.path.join(d, n) for d in chain for n in _names_in(d) if n.endswith(_SCRIPTS))
+    return any(re.search(written, file_text(script)) for script in scripts)
+
+
+def _names_in(directory: str) -> list[str]:
+    try:
+        return sorted(os.listdir(directory))
+    except OSError:
+        return []
