@@ -1,18 +1,21 @@
 - id: policyengine
   name: policyengine
   description: Check the Kubernetes manifests in a commit.
-  entry: policyengine check --skip-non-manifests
+  entry: policyengine check --skip-non-manifests --deletions
   language: python
   types_or: [yaml, json]
+  # pre-commit passes no deleted file, and would skip a commit that only deletes.
+  always_run: true
   # It spreads its own work over the cores, and one run gives one summary.
   require_serial: true
 
 - id: policyengine-fix
   name: policyengine --fix
   description: Check the Kubernetes manifests in a commit, and write the mutations to them.
-  entry: policyengine check --skip-non-manifests --fix
+  entry: policyengine check --skip-non-manifests --deletions --fix
   language: python
   types_or: [yaml, json]
+  always_run: true
   require_serial: true
 
 - id: policyengine-test

@@ -95,6 +95,15 @@ def test_a_rejected_manifest_stops_the_commit_until_it_is_mended(using):
     assert mended.returncode == 0, mended.stdout
 
 
+def test_a_commit_that_only_deletes_is_checked_too(using):
+    repository = using("policyengine")
+    files = {"app/web.yaml": POD % "web", "app/kustomization.yaml": "resources: [web.yaml]\n"}
+    assert repository.commit(files).returncode == 0
+    Path(repository.path, "app/web.yaml").unlink()
+    ran = repository.commit({})
+    assert (ran.returncode, "app/kustomization.yaml:1" in ran.stdout) == (1, True), ran.stdout
+
+
 def test_a_commit_without_manifests_passes_quietly(using):
     ran = using(*HOOKS).commit(
         {

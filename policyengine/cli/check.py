@@ -32,6 +32,11 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="skip named files that are not manifests, as in a directory",
     )
+    add(
+        "--deletions",
+        action="store_true",
+        help="for a hook: report what the files deleted since HEAD break; PATH has no default",
+    )
     for flag, metavar, text in (
         ("--helm", "CHART", "render this chart with helm, and check the result"),
         ("--values", "FILE", "a values file for --helm"),
@@ -59,13 +64,16 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    deleted = _deleted(arguments) if arguments.deletions else []
+    if arguments.deletions and not (arguments.paths or deleted):
+        return 0
     cluster = live.connect(arguments)
     engine = live.engine(options.engine(arguments, _config(arguments)), cluster, arguments)
     rendered = [*arguments.helm, *arguments.kustomize]
-    paths = arguments.paths or ([] if rendered else ["."])
+    paths = arguments.paths or ([] if rendered or deleted else ["."])
 
     def check() -> Report:
-        if cluster and arguments.cluster and not (arguments.paths or rendered):
+        if cluster and arguments.cluster and not (arguments.paths or rendered or deleted):
             from policyengine.engine.live import check_running
 
             return check_running(engine, cluster)
@@ -74,6 +82,7 @@ def run(arguments: Namespace) -> int:
                 paths,
                 render=rendered,
                 skip_non_manifests=arguments.skip_non_manifests,
+                deleted=deleted,
                 was=arguments.was,
                 since=arguments.since,
                 jobs=arguments.jobs,
@@ -83,6 +92,14 @@ def run(arguments: Namespace) -> int:
     if arguments.write_baseline:
         return _record(check(), arguments.write_baseline)
     return fixing.run(arguments, paths, check, lambda report: _show(report, engine, arguments))
+
+
+def _deleted(arguments: Namespace) -> list[str]:
+    from policyengine.commands.checking.changes import deleted_files
+
+    if not arguments.skip_non_manifests:
+        raise Error("`--deletions` needs `--skip-non-manifests`")
+    return deleted_files()
 
 
 def _config(arguments: Namespace) -> Config:

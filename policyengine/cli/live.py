@@ -60,7 +60,8 @@ def engine(offline: Engine, cluster: Cluster | None, arguments: Namespace) -> En
         version = config.settings.version.stating(cluster.version())
         config = config._replace(settings=config.settings._replace(version=version))
     if arguments.cluster:
-        files = any(getattr(arguments, name, None) for name in ("paths", "helm", "kustomize"))
+        inputs = ("paths", "helm", "kustomize", "deletions")
+        files = any(getattr(arguments, name, None) for name in inputs)
         if not files and any(getattr(arguments, name, None) for name in ("fix", "diff")):
             raise Error("a running workload has no file to change", help="name the files")
         config = live.surrounded(config, cluster, report_gap, idle=not files)

@@ -15,6 +15,7 @@ from policyengine.evaluator.selection import nothing_selected
 from policyengine.facts.subject import Peers, Subject
 from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
 from policyengine.manifests.inputs.piece import Piece
+from policyengine.manifests.inputs.walk import is_candidate
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.reader import read
 
@@ -31,6 +32,8 @@ class Options(NamedTuple):
     """An editor's content for some files, by absolute path."""
     rendered: dict[object, list[Piece]] | None = None
     """Keeps the output of charts and kustomizations from one run to the next."""
+    deleted: Sequence[str] = ()
+    """For the hook: files that are gone. Each is taken as one that was emptied."""
 
 
 def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Options) -> Report:
@@ -44,12 +47,19 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
     paths = [source for source in sources if isinstance(source, str)]
     existing: Existing = {(None, each.identity): each for each in _read(options.was)}
     matched: set[str] = set()
-    with evaluator.inputs(sources, options.hook, options.unsaved) as inputs:
+    emptied = {os.path.abspath(path): b"" for path in options.deleted if is_candidate(path)}
+    sources = [*sources, *map(os.path.relpath, emptied)]
+    with evaluator.inputs(sources, options.hook, options.unsaved or emptied) as inputs:
         if config.charts or config.kustomizations or config.clusters:
             from policyengine.commands.checking.renderings import with_renderings
 
             pieces = with_renderings(
-                config, inputs, paths, options.render, options.hook, options.rendered
+                config,
+                inputs,
+                [*paths, *options.deleted],
+                options.render,
+                options.hook,
+                options.rendered,
             )
         else:
             pieces = inputs.pieces
@@ -64,10 +74,10 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
             from policyengine.commands.checking.changes import broken_by
 
             report.results.extend(broken_by(run, pieces))
-        if any(each.file.endswith(KUSTOMIZATION_NAMES) for each in report.skipped):
+        if options.deleted or any(s.file.endswith(KUSTOMIZATION_NAMES) for s in report.skipped):
             from policyengine.commands.checking.missing_files import missing_files
 
-            report.input_errors.extend(missing_files(pieces))
+            report.input_errors.extend(missing_files(pieces, options.deleted, config))
     report.input_errors[:0] = inputs.errors
     if config.context:
         from policyengine.commands.checking.broken_context import broken_context

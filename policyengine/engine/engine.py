@@ -113,6 +113,7 @@ class Engine:
         *,
         render: Paths = (),
         skip_non_manifests: bool = False,
+        deleted: Paths = (),
         was: Any = (),
         since: str | None = None,
         jobs: int | None = None,
@@ -122,10 +123,13 @@ class Engine:
 
         `render` names configured charts and kustomizations to check besides those in `paths`.
         Inputs are judged as updates of the objects in `was`, or of those at the git revision
-        `since`, whose findings are then set aside.
+        `since`, whose findings are then set aside. With `deleted`, files that are gone, it acts as
+        the hook does, and reports what their loss breaks.
         """
+        gone = as_paths(deleted)
+        hook = skip_non_manifests or bool(gone)
         options = check.Options(
-            as_paths(render), skip_non_manifests, as_sources(was), since, jobs, progress
+            as_paths(render), hook, as_sources(was), since, jobs, progress, deleted=gone
         )
         return check.check(self._evaluator, as_sources(paths), options)
 

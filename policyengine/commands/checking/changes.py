@@ -54,7 +54,8 @@ def broken_by(run: Run, pieces: Sequence[Piece]) -> list[Result]:
     """The objects around the reported files that have findings because of those files."""
     changed = [piece for piece in pieces if piece.reported]
     read = _kinds_read(run, pieces)
-    if read == SURROUNDINGS and not any(may_hold(kinds_in(piece), read) for piece in pieces):
+    emptied = any(not (piece.size or piece.skip) for piece in changed)
+    if read == SURROUNDINGS and not (emptied or any(may_hold(kinds_in(p), read) for p in pieces)):
         return []
     rest = [piece._replace(reported=True) for piece in pieces if not piece.reported]
     changed = [piece._replace(reported=False) for piece in changed]
@@ -74,13 +75,27 @@ def broken_by(run: Run, pieces: Sequence[Piece]) -> list[Result]:
     return [each._replace(excepted=()) for each in remaining if each.findings]
 
 
+def deleted_files() -> list[str]:
+    """Those that the last commit has, if there is one."""
+    from policyengine.manifests.inputs.revisions import Revision
+
+    try:
+        return list(map(os.path.relpath, Revision("HEAD", repository_root()).deleted()))
+    except Error:
+        return []
+
+
 def _as_committed(changed: Sequence[Piece]) -> list[Piece] | None:
     from policyengine.manifests.inputs.revisions import Revision
 
     try:
         head = Revision("HEAD", repository_root())
         files = {os.path.abspath(piece.file) for piece in changed}
-        renamed = {file: old for file, old in head.changed().items() if file in files}
+        renamed = {}
+        for file, old in head.changed().items():
+            # The place that a file has left is among them, as an empty file, if deletions are.
+            if place := next((each for each in (head.absolute(old), file) if each in files), None):
+                renamed[place] = old
         return _as_at(head, renamed, changed)
     except Error:
         return None
@@ -108,20 +123,19 @@ def _as_at(
     then = revision.names()
     kept: list[Piece] = []
     replaced: dict[tuple[str, str], tuple[Piece, str]] = {}
-    neighbours: dict[tuple[str, str], Piece] = {}
+    neighbours: dict[str, dict[str, Piece]] = {}
     for piece in pieces:
         file = os.path.abspath(piece.file)
-        neighbours.setdefault((os.path.dirname(file), piece.scope), piece)
+        neighbours.setdefault(os.path.dirname(file), {}).setdefault(piece.scope, piece)
         if file in changed:
             replaced.setdefault((file, piece.scope), (piece, changed[file]))
         elif file in then:
             kept.append(piece)
     for file, old in changed.items():
         if is_candidate(file) and not os.path.exists(file):
-            for (directory, scope), piece in neighbours.items():
-                if directory == os.path.dirname(file):
-                    gone = Piece(os.path.relpath(file), scope, 0, b"", True, cluster=piece.cluster)
-                    replaced[file, scope] = gone, old
+            for scope, piece in neighbours.get(os.path.dirname(file), {}).items():
+                gone = Piece(os.path.relpath(file), scope, 0, b"", True, cluster=piece.cluster)
+                replaced[file, scope] = gone, old
     contents = revision.contents([old for _, old in replaced.values()])
     for (piece, _), content in zip(replaced.values(), contents, strict=True):
         if content is not None:

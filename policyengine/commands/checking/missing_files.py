@@ -7,17 +7,23 @@ from contextlib import suppress
 
 from policyengine.base.errors import Error, did_you_mean, nearest
 from policyengine.base.files import is_within
+from policyengine.evaluator.settings.config import Config
 from policyengine.manifests.inputs.kustomization import Entry, Kustomization, file_text
-from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays
 from policyengine.manifests.inputs.piece import Piece
-from policyengine.manifests.inputs.walk import ancestors, is_ignored, is_repository
+from policyengine.manifests.inputs.walk import Patterns, ancestors, is_ignored, is_repository
 from policyengine.manifests.unknowns import PLACEHOLDER
 
 _SCRIPTS = ("Makefile", "justfile", "Justfile", ".mk", ".sh")
 _GENERATED = "if a script makes it, list it in .gitignore, or `exclude` this kustomization"
 
 
-def missing_files(pieces: Sequence[Piece]) -> Iterator[Error]:
+def missing_files(pieces: Sequence[Piece], deleted: Sequence[str], config: Config) -> list[Error]:
+    errors = [*_among(pieces), *(_still_listed(deleted, config) if deleted else ())]
+    return list({(os.path.abspath(e.file or ""), e.line, e.column): e for e in errors}.values())
+
+
+def _among(pieces: Sequence[Piece]) -> Iterator[Error]:
     """Those of the kustomizations among the pieces, unless one was rendered without complaint."""
     own = (p for p in pieces if p.reported and p.overlays and not p.skip and p.offset is None)
     for file, piece in {p.file: p for p in own if p.file.endswith(KUSTOMIZATION_NAMES)}.items():
@@ -25,6 +31,16 @@ def missing_files(pieces: Sequence[Piece]) -> Iterator[Error]:
             with suppress(Error):  # It has been reported as unreadable.
                 kustomization = Kustomization(os.path.abspath(file), piece.text())
                 yield from _errors(kustomization, kustomization.entries, file)
+
+
+def _still_listed(deleted: Sequence[str], config: Config) -> Iterator[Error]:
+    """The entries, in any kustomization, that are missing because these files are gone."""
+    gone = {folder for file in deleted for folder in ancestors(file)}
+    excluded = Patterns(config.exclude, config.root)
+    for each in Overlays(os.curdir).everywhere:
+        entries = [entry for entry in each.entries if entry.located in gone]
+        if entries and not excluded.verdict(each.path):
+            yield from _errors(each, entries, os.path.relpath(each.path))
 
 
 def _errors(kustomization: Kustomization, entries: Sequence[Entry], file: str) -> Iterator[Error]:

@@ -176,7 +176,7 @@ class Overlays:
         return self._owners[directory]
 
     @cached_property
-    def _families(self) -> "list[tuple[Kustomization, list[Kustomization], set[str]]]":
+    def everywhere(self) -> "list[Kustomization]":
         """An overlay usually lies beside its base, so the whole repository is searched."""
         chain = ancestors(self._top)
         below = {
@@ -185,7 +185,11 @@ class Overlays:
             for entry in walk(top)
             if isinstance(entry, os.DirEntry) and entry.name in KUSTOMIZATION_NAMES
         }
-        families = map(self._family, filter(None, map(self.at, sorted({*below, *chain}))))
+        return list(filter(None, map(self.at, sorted({*below, *chain}))))
+
+    @cached_property
+    def _families(self) -> "list[tuple[Kustomization, list[Kustomization], set[str]]]":
+        families = map(self._family, self.everywhere)
         return [(f[0], f, {file for member in f for file in member.resources}) for f in families]
 
     def _family(self, owner: "Kustomization") -> "list[Kustomization]":
@@ -235,7 +239,7 @@ def rendered_from(directory: str) -> set[str]:
     return files
 
 
-def _family_of(directory: str) -> Iterator[Kustomization]:
+def _family_of(directory: str) -> "Iterator[Kustomization]":
     """The kustomizations that building an overlay reads."""
     overlays = Overlays(directory)
     for folder, name in map(os.path.split, sorted(rendered_from(directory))):

@@ -35,6 +35,12 @@ class Revision:
                 changed[self.absolute(new)] = old
         return changed
 
+    def deleted(self) -> list[str]:
+        """The absolute path of each file that is gone, moved ones included."""
+        options = ["--name-only", "-z", "--no-renames", "--diff-filter=D", "--no-relative"]
+        names = os.fsdecode(self._git(["diff", *options, self._tree, "--"])).split("\0")
+        return [p for p in map(self.absolute, filter(None, names)) if not os.path.lexists(p)]
+
     def names(self) -> set[str]:
         """The absolute path of every file that it has."""
         listing = self._git(["ls-tree", "-r", "-z", "--name-only", "--full-tree", self._tree])

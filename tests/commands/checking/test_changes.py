@@ -74,3 +74,55 @@ def test_an_object_is_an_update_of_its_namesake_in_the_same_scope(since, write):
     write("new/a.json", frozen("new"))
     assert rejected(since()) == ["test/a.json"]
     assert [Engine().check("new", was=frozen(was)).exit_status for was in ("new", "old")] == [0, 1]
+
+
+LIMITED = """
+rule limited on Pod {
+  require any(true for each in objects(LimitRange)) else reject "no limits"
+}
+"""
+
+
+@pytest.fixture
+def hook(cli, write):
+    git("init", "--quiet")
+    write(".policyengine.yaml", {"rules": [write("own.policy", LIMITED)]})
+    write("a/web.json", wanting(1))
+    write("a/limits.json", limits())
+    write("a/other.json", wanting(1, "other"))
+    write("b/broken.json", wanting(1, "broken"))
+    write("b/other.json", wanting(1, "other"))
+    commit()
+    return lambda *more: cli(
+        "check", "--skip-non-manifests", "--deletions", "--format", "json", *more
+    )
+
+
+def test_the_hook_reports_what_a_deletion_breaks(hook):
+    assert hook() == (0, "", "")
+    git("rm", "--quiet", "a/other.json", "b/other.json")
+    assert hook().status == 0
+    git("rm", "--quiet", "a/limits.json")
+    assert rejected(hook()) == ["a/web.json"]
+
+
+@pytest.mark.parametrize(("to", "broken"), [("a/new.json", 0), ("b/limits.json", 2)])
+def test_a_move_breaks_only_the_scope_that_it_leaves(hook, to, broken):
+    git("mv", "a/limits.json", to)
+    assert len(rejected(hook(to))) == broken
+
+
+def test_a_deletion_reaches_the_rest_of_its_cluster(hook, write):
+    clusters = [{"name": "prod", "paths": ["a/", "b/"]}]
+    write(".policyengine.yaml", {"rules": ["own.policy"], "clusters": clusters})
+    git("rm", "--quiet", "-r", "a")
+    assert rejected(hook()) == ["b/broken.json", "b/other.json"]
+
+
+def test_a_deleted_base_is_reported_where_it_is_listed(hook, write):
+    write("a/kustomization.yaml", "resources: [web.json]")
+    write("prod/kustomization.yaml", "resources: [../a, never-there.yaml]")
+    commit()
+    git("rm", "--quiet", "-r", "a")
+    (error,) = hook().json["errors"]
+    assert (error["file"], "`../a`" in error["message"]) == ("prod/kustomization.yaml", True)
