@@ -100,7 +100,12 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
 
         whole = any(os.path.isdir(p) and is_within(config.root, p) for p in paths)
         report = report._replace(warnings=unused_settings(run, pieces, report, wide, whole))
-    return _conclude(evaluator, report, wide and not options.hook)
+    report = _conclude(evaluator, report, wide and not options.hook)
+    if (config.kustomizations or config.clusters) and any(each.patch for each in report.results):
+        from policyengine.commands.checking.written_mutations import with_written
+
+        report = with_written(run, pieces, report)
+    return report
 
 
 def check_running(evaluator: Evaluator, workloads: Iterable[Manifest]) -> Report:

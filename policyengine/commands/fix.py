@@ -21,7 +21,7 @@ def rewrites(
 ) -> Iterator[Rewrite | Error]:
     """The new content of each file that has a mutation. Nothing is written."""
     changes: dict[str, list[Change]] = {}
-    for each in results:
+    for each in _as_written(results):
         change = Change(each.line, each.kind, each.namespace, each.name, each.patch, each.object)
         changes.setdefault(each.file or "", []).append(change)
     # A file that links lead to has several names, and is rewritten once.
@@ -34,6 +34,17 @@ def rewrites(
     with Workers((stdin, batches), min(jobs, len(batches) // 2)) as workers:
         for rewritten in workers.map(_rewrite, len(batches)):
             yield from rewritten
+
+
+def _as_written(results: Iterable[Result]) -> Iterator[Result]:
+    """An object that several overlays render is changed once."""
+    seen = set()
+    for each in results:
+        if each.written is None:
+            yield each
+        elif (place := (each.written.file, each.written.line)) not in seen:
+            seen.add(place)
+            yield each.written
 
 
 def _rewrite(work: _Work, index: int) -> list[Rewrite | Error]:

@@ -110,6 +110,8 @@ class Result(NamedTuple):
     roles: Sequence[RoleResult] = ()
     """If it has several pod templates. `qos_class` and `resources` are then the first one's."""
     if_set_aside: IfSetAside | None = None
+    written: "Result | None" = None
+    """If kustomize rendered it, the verdict on its source, where that has the same mutations."""
 
     @property
     def decision(self) -> Decision:

@@ -10,32 +10,43 @@ from policyengine.manifests.rendered_names import rendered_source
 
 _NEVER_RENAMED = ("CustomResourceDefinition", "Namespace", "APIService")
 
+Place = tuple[str, int | None]
+"""An absolute path, and the line on which an object starts."""
+
 
 class Origins:
     """kustomize's output does not say, so the resources are searched, once for each kind."""
 
     def __init__(self) -> None:
-        self._files: dict[tuple[str, str], dict[str, set[str]]] = {}
+        self._places: dict[tuple[str, str], dict[str, set[Place]]] = {}
 
     def of(self, rendering: str | None, kind: str, name: str | None) -> str | None:
         """None unless `rendering` is a kustomization's, and just one of its files has the name."""
-        source = rendered_source(rendering or "")
-        if source is None or os.path.basename(source) not in KUSTOMIZATION_NAMES:
-            return None
-        if (source, kind) not in self._files:
-            self._files[source, kind] = _files_by_name(source, kind)
-        files = self._files[source, kind].get(name or "", set())
+        files = {file for file, _ in self._find(rendering, kind, name)}
         return os.path.relpath(*files) if len(files) == 1 else None
 
+    def place(self, rendering: str | None, kind: str, name: str | None) -> Place | None:
+        """The same, if just one object has the name."""
+        places = self._find(rendering, kind, name)
+        return next(iter(places)) if len(places) == 1 else None
 
-def _files_by_name(kustomization: str, kind: str) -> dict[str, set[str]]:
+    def _find(self, rendering: str | None, kind: str, name: str | None) -> set[Place]:
+        source = rendered_source(rendering or "")
+        if source is None or os.path.basename(source) not in KUSTOMIZATION_NAMES:
+            return set()
+        if (source, kind) not in self._places:
+            self._places[source, kind] = _places_by_name(source, kind)
+        return self._places[source, kind].get(name or "", set())
+
+
+def _places_by_name(kustomization: str, kind: str) -> dict[str, set[Place]]:
     top = os.path.dirname(os.path.abspath(kustomization))
-    files: dict[str, set[str]] = {}
+    places: dict[str, set[Place]] = {}
     for file, prefix, suffix in _resources(Overlays(top), top, ()):
         for each in find_kinds(Piece(file, "", os.path.getsize(file), file, True), [kind]):
             name = each.name if kind in _NEVER_RENAMED else f"{prefix}{each.name}{suffix}"
-            files.setdefault(name or "", set()).add(file)
-    return files
+            places.setdefault(name or "", set()).add((file, each.line))
+    return places
 
 
 def _resources(

@@ -324,7 +324,7 @@ def test_a_rendering_cannot_be_fixed(overlay, write, cli):
         'else mutate "a" { set pod.spec.hostname = "a" } }',
     )
     write(".policyengine.yaml", {"kustomize": [overlay]})
-    ran = cli(*CHECK, "--fix", "base/pod.yaml")
+    ran = cli(*CHECK, "--fix", f"./{overlay}")
     assert ran.status == 2
     assert "it is the output of helm or kustomize" in ran.err
 
