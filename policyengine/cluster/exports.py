@@ -85,6 +85,12 @@ def context(cluster: Cluster, on_gap: OnGap) -> list[Json]:
     return snapshot(cluster, on_gap).objects
 
 
+def claims(cluster: Cluster, idle: bool) -> list[Json]:
+    """Unless `idle`, with the devices that each holds. A snapshot would soon be out of date."""
+    found = _installed(cluster, resources.CLAIMS)
+    return [lasting(each) | ({} if idle else {"status": each.get("status")}) for each in found]
+
+
 def workloads(cluster: Cluster) -> Iterator[Json]:
     """Each workload once: a Deployment stands for its ReplicaSets and their pods."""
     owners = {(api_group(each.api_version), each.kind) for each in resources.CONTROLLERS}

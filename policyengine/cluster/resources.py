@@ -100,6 +100,7 @@ CONTEXT = (
         plural="resourceclaimtemplates", kind="ResourceClaimTemplate", namespaced=True
     ),
 )
+CLAIMS = _DEVICE_CLASSES._replace(plural="resourceclaims", kind="ResourceClaim", namespaced=True)
 CONTROLLERS = (
     Resource("apps/v1", "deployments", "Deployment"),
     Resource("apps/v1", "statefulsets", "StatefulSet"),

@@ -146,6 +146,10 @@ def _read(sources: Iterable[str | Manifest]) -> Iterator[Manifest]:
 def _conclude(evaluator: Evaluator, report: Report, report_unused: bool) -> Report:
     """Adds the warnings about expired and unused exceptions, and applies the baseline."""
     judge, baseline = evaluator.judge, evaluator.config.baseline
+    if evaluator.scopes.base.server is not None:
+        from policyengine.commands.checking.repeated_warnings import warned_once
+
+        report = report._replace(results=warned_once(report.results, judge.rules))
     idle = judge.exceptions.expired()
     if report_unused:
         idle += judge.exceptions.unused(report.results, judge.rules)

@@ -45,4 +45,4 @@ def _idle(profile: NodeProfile) -> NodeProfile:
 
 
 def _without_use(holder: Json) -> Json:
-    return {key: value for key, value in holder.items() if key != "inUse"}
+    return {key: value for key, value in holder.items() if key not in ("inUse", "runningPods")}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -14,7 +15,9 @@ from policyengine.facts.hidden_pods import charts_are_rendered, containers_are_s
 from policyengine.facts.properties import SKIPPED_BY_PLACE
 from policyengine.facts.scheduling import Applied
 from policyengine.facts.subject import Subject
+from policyengine.manifests.inputs.non_manifests import TEMPLATE
 from policyengine.manifests.inputs.paths import Source
+from policyengine.manifests.reader import Skipped
 from policyengine.model import selectors
 from policyengine.model.fleet import Fleet, positions, set_of
 from policyengine.model.scheduler.capacity import PodOutcome
@@ -39,7 +42,7 @@ class Placements:
         self.repeated: list[str] = []
         """The workloads that were given more than once. The smallest copy of each is placed."""
         self.unseen: list[str] = []
-        """The objects whose pods cannot be seen, and so take no room."""
+        """The objects, charts and templates whose pods cannot be seen, and so take no room."""
         self.drains: list[Drain] | None = None
         """For each node, if that was asked for."""
 
@@ -96,8 +99,9 @@ def place(
 ) -> Placements:
     neighbours: list[Subject] = []
     others: list[Subject] = []
+    skipped: list[Skipped] = []
     subjects = read_workloads(
-        evaluator, sources, as_written=True, unreported=neighbours, others=others
+        evaluator, sources, as_written=True, unreported=neighbours, others=others, skipped=skipped
     )
     fleet = evaluator.scopes.base.fleet or next(
         filter(None, (s.scope.fleet for s in subjects)), None
@@ -133,8 +137,18 @@ def place(
                 )
     placements.errors = list(errors.values())
     placements.unseen = [f"{s.kind} {s.manifest.name}" for s in others if _hides_pods(s)]
+    placements.unseen += dict.fromkeys(_unrendered(s.file) for s in skipped if s.reason == TEMPLATE)
     placements.drains = drains(forecast.shown) if drain else None
     return placements
+
+
+def _unrendered(file: str) -> str:
+    """All the templates of a chart go by its name."""
+    folder = file
+    while folder != (folder := os.path.dirname(folder)):
+        if os.path.isfile(os.path.join(folder, "Chart.yaml")):
+            return f"the chart {folder or os.curdir}"
+    return f"the template {file}"
 
 
 def _hides_pods(subject: Subject) -> bool:

@@ -24,6 +24,12 @@ def surrounded(config: Config, cluster: Cluster, on_gap: OnGap, idle: bool = Fal
     """
     gaps: list[Error] = []
     context, whole = exports.snapshot(cluster, gaps.append)
+    if any(each["kind"] == "ResourceSlice" for each in context):
+        try:
+            context += exports.claims(cluster, idle)
+            whole |= set() if cluster.only else {"ResourceClaim"}
+        except Unavailable as gap:
+            gaps.append(gap)
     settings = config.settings._replace(namespace=cluster.namespace)
     nodes = config.nodes
     if not nodes:

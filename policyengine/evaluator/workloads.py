@@ -11,7 +11,7 @@ from policyengine.evaluator.scoping.clusters import join_clusters
 from policyengine.facts.subject import Subject
 from policyengine.manifests.inputs.paths import Source
 from policyengine.manifests.inputs.piece import Piece
-from policyengine.manifests.reader import whole_objects
+from policyengine.manifests.reader import Skipped, whole_objects
 
 
 def read_workloads(
@@ -21,11 +21,13 @@ def read_workloads(
     readable: bool = True,
     unreported: list[Subject] | None = None,
     others: list[Subject] | None = None,
+    skipped: list[Skipped] | None = None,
 ) -> list[Subject]:
     """The whole workloads, in order, each in its scope. Raises Error.
 
     With `readable`, one whose pod cannot be modelled is an error too. `unreported` gains the
     readable workloads of the rest of their scopes, and `others` the objects that are no workloads.
+    `skipped` gains what was passed over.
     """
     pieces = read_pieces(evaluator, sources)
     batch_judge = BatchJudge(evaluator, pieces)
@@ -36,6 +38,8 @@ def read_workloads(
             items = list(batch_judge.members(piece.scope).items(number))
             found += [*(item for item in items if isinstance(item, Error)), *scope.errors]
             subjects += [Subject(m, scope, None, as_written) for m in whole_objects(items, None)]
+            if skipped is not None:
+                skipped += [item for item in items if isinstance(item, Skipped)]
         elif unreported is not None:
             for each in whole_objects(batch_judge.members(piece.scope).items(number), None):
                 subject = Subject(each, batch_judge.scope(piece), None, as_written)

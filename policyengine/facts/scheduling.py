@@ -49,6 +49,11 @@ class Applied:
         for same in copies([*applied, *self.given]):
             distinct = self.variants[same[0].key] = same[:1]
             distinct += (b for a, b in pairwise(same) if a.data != b.data)
+        self._all = [*applied, *self.given]
+        if any(node.running_pods for node in fleet.nodes):
+            from policyengine.model.scheduler.replaced_pods import vacated
+
+            self.fleet = vacated(fleet, self._all)
         self._objects = cache(self._find)
         self.forecast = cache(self._forecast)
 
@@ -69,7 +74,7 @@ class Applied:
         for manifest in scope.base.objects(WORKLOAD):
             for subject in Subject(manifest, scope).each_role():
                 try:
-                    yield Workload(subject.object, as_created(subject.pod), subject.context)
+                    yield _read(subject.pod)
                 except ShapeError as error:
                     message = f"{manifest.kind} {manifest.name} in the context is unusable: {error}"
                     raise MissingContext(message) from None
@@ -77,12 +82,23 @@ class Applied:
     def _find(self, kind: str) -> list[Json]:
         found = {id(each): each for scope in self._scopes for each in scope.objects(kind)}
         ordered = sorted(found.values(), key=lambda each: (each.identity, repr(each.data)))
-        return list({each.identity: each.data for each in ordered}.values())
+        objects = list({each.identity: each.data for each in ordered}.values())
+        if kind != "ResourceClaim" or not objects:
+            return objects
+        from policyengine.model.scheduler.replaced_pods import lasting_claims
+
+        return lasting_claims(objects, self._all)
+
+
+def _read(pod: Pod) -> Workload:
+    subject = pod.subject
+    most = subject.roles[subject.role].most
+    return Workload(subject.object, as_created(pod), subject.context, most)
 
 
 def _workload(pod: Pod) -> Workload | ShapeError:
     try:
-        return Workload(pod.subject.object, as_created(pod), pod.subject.context)
+        return _read(pod)
     except ShapeError as error:
         return error
 

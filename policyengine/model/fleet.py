@@ -272,7 +272,7 @@ def _shapes(nodes: Sequence[Node]) -> Iterator[int]:
     # Nodes read from equal descriptions share their parts, so each part is spelt out once.
     spelt: dict[int, str] = {}
     numbers: dict[tuple[str, ...], int] = {}
-    for _name, _labels, _taints, *parts in nodes:
+    for _name, _labels, _taints, *parts, _running_pods in nodes:
         for part in parts:
             if id(part) not in spelt:
                 spelt[id(part)] = repr(part)

@@ -174,6 +174,8 @@ class Node(NamedTuple):
     """It has neither a Node nor a `count`, so it may stand for a pool of any size."""
     requested: Mapping[str, Quantity] = {}
     """What running pods request in all, and their number as `pods`, if that is known."""
+    running_pods: Mapping[str, Mapping[str, Quantity]] = {}
+    """Some of those requests, by `namespace/name`. It comes last, as it is no part of a shape."""
 
     @property
     def spans_sockets(self) -> bool:
@@ -190,7 +192,7 @@ class Node(NamedTuple):
 
     def idle(self) -> "Node":
         numa_nodes = tuple(numa._replace(in_use={}) for numa in self.numa_nodes)
-        return self._replace(numa_nodes=numa_nodes, requested={})
+        return self._replace(numa_nodes=numa_nodes, requested={}, running_pods={})
 
     @property
     def cpus(self) -> frozenset[int]:

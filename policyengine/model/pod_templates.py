@@ -12,18 +12,21 @@ from policyengine.base.json_paths import Json, Path, ShapeError, dig, dotted
 from policyengine.model.workloads import Role, api_group, replicas
 
 _EACH = "*"
+_UNBOUNDED = 2**31 - 1
+"""KubeRay's default for `maxReplicas`."""
 
 
 def _ray(cluster: str) -> list[Json]:
     group = f"{cluster}.workerGroupSpecs.*"
     wanted = {"path": f"{group}.replicas", "default": 0, "unless": f"{group}.suspend"}
     bounds = {"atLeast": [f"{group}.minReplicas"], "atMost": [f"{group}.maxReplicas"]}
+    scaled = {"scalesTo": bounds["atMost"], "scalesIf": f"{cluster}.enableInTreeAutoscaling"}
     return [
         {"path": f"{cluster}.headGroupSpec.template", "name": "head", "count": []},
         {
             "path": f"{group}.template",
             "nameFrom": f"{group}.groupName",
-            "count": [wanted | bounds, f"{group}.numOfHosts"],
+            "count": [wanted | bounds | scaled, f"{group}.numOfHosts"],
         },
     ]
 
@@ -39,7 +42,11 @@ _STARTING = _scale("min-scale", "minScale", "initial-scale", "initialScale")
 
 KNOWN: dict[str, Any] = {
     "CloneSet.apps.kruise.io": "spec.template",
-    "DeploymentConfig.apps.openshift.io": "spec.template",
+    # Unlike a Deployment's, its `replicas` has no default. A `test` one scales down when it is up.
+    "DeploymentConfig.apps.openshift.io": {
+        "path": "spec.template",
+        "count": [{"path": "spec.replicas", "default": 0, "unless": "spec.test"}],
+    },
     "JobSet.jobset.x-k8s.io": {
         "path": f"{_JOB}.template.spec.template",
         "nameFrom": f"{_JOB}.name",
@@ -90,12 +97,22 @@ KNOWN: dict[str, Any] = {
     # A new revision must start one pod to become ready, even if it then scales to zero.
     "Service.serving.knative.dev": {
         "path": "spec.template",
-        "count": [{"path": _STARTING[0], "atLeast": [*_STARTING[1:], 1]}],
+        "count": [
+            {
+                "path": _STARTING[0],
+                "atLeast": [*_STARTING[1:], 1],
+                "scalesTo": _scale("max-scale", "maxScale"),
+            }
+        ],
     },
     "ScaledJob.keda.sh": {
         "path": "spec.jobTargetRef.template",
         "count": [
-            {"path": "spec.minReplicaCount", "atLeast": [1]},
+            {
+                "path": "spec.minReplicaCount",
+                "atLeast": [1],
+                "scalesTo": ["spec.maxReplicaCount", 100],
+            },
             {"path": "spec.jobTargetRef.parallelism", "atMost": ["spec.jobTargetRef.completions"]},
         ],
     },
@@ -117,7 +134,8 @@ def roles_of(workload: Json, kind: str, rows: Mapping[str, Any]) -> list[Role] |
     for entry in entries:
         for role in _roles(workload, entry):
             if same := roles.get(role.path):
-                role = role._replace(replicas=(role.replicas or 0) + (same.replicas or 0))
+                count = (role.replicas or 0) + (same.replicas or 0)
+                role = role._replace(replicas=count, most=role.most + same.most)
             roles[role.path] = role
     if own and not roles and not any(entry.get("optional") for entry in entries):
         path = tuple(step for step in _steps(entries[0]["path"]) if step != _EACH)
@@ -132,10 +150,11 @@ def _roles(workload: Json, entry: Json) -> Iterator[Role]:
     for path, keys in found:
         written = _read(workload, entry["nameFrom"], keys) if "nameFrom" in entry else None
         name = written if isinstance(written, str) else entry.get("name")
-        count = 1 if "count" in entry else replicas(workload, path)
+        count = most = 1 if "count" in entry else replicas(workload, path)
         for factor in _as_list(entry.get("count", [])):
-            count *= _number(workload, factor, keys)
-        yield Role(path, name or "-".join(map(str, keys)).lower() or dotted(path[-1:]), count)
+            now, scaled = _numbers(workload, factor, keys)
+            count, most = count * now, most * scaled
+        yield Role(path, name or "-".join(map(str, keys)).lower() or dotted(path[-1:]), count, most)
 
 
 def _expand(value: Any, steps: Path, path: Path, keys: Path) -> Iterator[tuple[Path, Path]]:
@@ -150,7 +169,9 @@ def _expand(value: Any, steps: Path, path: Path, keys: Path) -> Iterator[tuple[P
             yield from _expand(item, steps[1:], (*path, key), (*keys, key))
 
 
-def _number(workload: Json, factor: Any, keys: Path) -> int:
+def _numbers(workload: Json, factor: Any, keys: Path) -> tuple[int, int]:
+    """As it stands, and at the most that it is scaled to."""
+
     def whole(source: str | int) -> int | None:
         value = _read(workload, source, keys) if isinstance(source, str) else source
         if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value):
@@ -162,12 +183,13 @@ def _number(workload: Json, factor: Any, keys: Path) -> int:
 
     factor = factor if isinstance(factor, dict) else {"path": factor}
     if "unless" in factor and _read(workload, factor["unless"], keys) is True:
-        return 0
+        return 0, 0
     number = factor.get("default", 1) if (given := whole(factor["path"])) is None else given
-    count: int = max([min([number, *bounds("atMost")]), *bounds("atLeast")]) - factor.get(
-        "minus", 0
-    )
-    return max(count, 0)
+    count = most = max([min([number, *bounds("atMost")]), *bounds("atLeast")])
+    if "scalesIf" not in factor or _read(workload, factor["scalesIf"], keys) is True:
+        most = max([count, *(each for each in bounds("scalesTo")[:1] if each < _UNBOUNDED)])
+    minus = factor.get("minus", 0)
+    return max(count - minus, 0), max(most - minus, 0)
 
 
 def _read(workload: Json, path: str, keys: Path) -> Any:

@@ -24,6 +24,13 @@ WORKLOADS: dict[str, tuple[tuple[str, ...], Path]] = {
     "Rollout": (("argoproj.io",), _TEMPLATE),
 }
 
+NAMED_AFTER = {
+    "ReplicaSet": ("Deployment", "Rollout"),
+    "ReplicationController": ("DeploymentConfig",),
+    "Job": ("CronJob", "ScaledJob"),
+}
+"""An export may omit one of these. Its name is that of its own owner plus a suffix."""
+
 
 class Role(NamedTuple):
     """One pod template of a workload."""
@@ -32,6 +39,8 @@ class Role(NamedTuple):
     name: str = ""
     replicas: int | None = None
     """None if `replicas` or `parallelism` beside the template says."""
+    most: int = 0
+    """How many its own operator may scale it to, if that is more."""
 
 
 def api_group(api_version: str | None) -> str:

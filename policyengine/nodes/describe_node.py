@@ -36,7 +36,9 @@ def read_description(text: str, file: str, first_line: int) -> Iterator[Output]:
         }
         yield Output(Role.node, file, line, node)
         if requested := _requested(headings, file):
-            yield Output(Role.use, file, line, {"metadata": metadata, "spec": {"inUse": requested}})
+            pods = _running_pods(headings, file)
+            spec = {"inUse": requested, **({"runningPods": pods} if pods else {})}
+            yield Output(Role.use, file, line, {"metadata": metadata, "spec": spec})
 
 
 def _nodes(text: str, file: str, first_line: int) -> list[tuple[int, _Headings]]:
@@ -99,6 +101,16 @@ def _amounts(rows: _Lines, file: str) -> dict[str, str]:
             raise Error(f"`{name}` must be {error}", file, number, help=_ASK) from None
         amounts[name] = amount
     return amounts
+
+
+def _running_pods(headings: _Headings, file: str) -> dict[str, dict[str, str]]:
+    """Each of the four amounts in a row is followed by its share, such as `(20%)`."""
+    pods = {}
+    for number, row in headings.get("Non-terminated Pods", ()):
+        if len(cells := row.split()) >= 10 and all(each.endswith("%)") for each in cells[3:10:2]):
+            amounts = [(number, f"cpu {cells[2]}"), (number, f"memory {cells[6]}")]
+            pods[f"{cells[0]}/{cells[1]}"] = _amounts(amounts, file)
+    return pods
 
 
 def _requested(headings: _Headings, file: str) -> dict[str, str]:

@@ -75,6 +75,10 @@ def node_from_profile(data: Json, version: Version) -> Node:
         frozenset(unknown),
         frozenset(name for name in unplaced if is_extended(name)),
         requested=fields.table(spec, "inUse", fields.amount, ("spec",)),
+        running_pods={
+            name: fields.table(spec["runningPods"], name, fields.amount, ("spec", "runningPods"))
+            for name in spec.get("runningPods", ())
+        },
     )
 
 

@@ -121,7 +121,8 @@ def _branches(root: str, version: Version) -> Json:
             removed_in = had[-1] + 1 if had[-1] < NEWEST else None
             if key not in fields and had[-1] > minor:
                 check = Standing.NotYetAdded.value, gates.get(key), had[0], removed_in
-            elif removed_in:
+            # If the whole type goes, that is said of its `apiVersion`, or of the field that has it.
+            elif removed_in and releases.definition(name, removed_in):
                 gone = Standing.RemovedLater if key in fields else Standing.Removed
                 check = gone.value, None, None, removed_in
             else:

@@ -9,6 +9,7 @@ from policyengine.cluster import resources
 from policyengine.engine.dry_run import DryRunEngine
 from policyengine.engine.live import surrounded
 from tests.cluster.site import GUARANTEED, deployment
+from tests.model.dra import builders as devices
 from tools.recorders import cases, manifests
 from tools.recorders.manifests import manifest
 
@@ -156,7 +157,9 @@ def test_what_waits_for_a_namespace_among_the_inputs_is_not_evaluated(dry_run, w
 
 def test_a_warning_points_at_its_field(dry_run, write):
     volume = {"name": "old", "gitRepo": {"repository": "a"}}
-    found = findings(dry_run(write("web.json", deployment(volumes=[volume])))).values()
+    found = findings(
+        dry_run("--select=server-dry-run", write("web.json", deployment(volumes=[volume])))
+    ).values()
     (finding,) = (each for each in found if each["rule"] == "server-dry-run")
     assert finding["outcome"] == "warn"
     assert finding["path"] == "/spec/template/spec/volumes/0/gitRepo"
@@ -304,3 +307,57 @@ def test_an_offline_check_loads_no_client(write):
     )
     command = [sys.executable, "-c", script, write("web.json", deployment())]
     assert subprocess.check_output(command, text=True).splitlines()[-1] == "[]"
+
+
+def test_what_we_and_the_cluster_both_warn_of_is_said_once(dry_run, write):
+    old = deployment(
+        volumes=[{"name": "old", "gitRepo": {"repository": "a"}}],
+        nodeSelector={"beta.kubernetes.io/os": "linux"},
+    )
+    template = old["spec"]["template"]
+    template["metadata"]["annotations"] = {
+        "seccomp.security.alpha.kubernetes.io/pod": "runtime/default",
+        "container.apparmor.security.beta.kubernetes.io/app": "runtime/default",
+    }
+    template["spec"]["containers"][0]["env"] = [{"name": "A"}, {"name": "A"}]
+    paths = write("a.json", old), write("b.json", manifest("v1", "Endpoints", "web"))
+
+    def rules(selection):
+        results = dry_run("--select", selection, *paths).json["results"]
+        return [finding["rule"] for each in results for finding in each["findings"]]
+
+    assert rules("server-dry-run") == ["server-dry-run"] * 6
+    assert len(both := rules("apiserver")) == 6
+    assert both.count("server-dry-run") == 1  # The stored pod has the field for AppArmor.
+
+
+def test_devices_that_other_pods_hold_are_not_free(site, namespace, node, cli, write):
+    held = devices.claim("held", devices.request(), node=node, devices=["gpu-0"], users=["db-0"])
+    held["metadata"]["annotations"] = {"resource.kubernetes.io/pod-claim-name": "own"}
+    api = f"/apis/{devices.API}"
+    claim = f"{api}/namespaces/{namespace}/resourceclaims/held"
+    site.create(devices.device_class())
+    published = site.create(devices.resource_slice(node, "p"))["metadata"]["name"]
+    site.api.replace(
+        f"{claim}/status", site.create(held, namespace) | {"status": held["status"]}
+    ).require()
+
+    def rules(name):
+        objects = devices.claiming(name, 1, devices.request(), tolerations=[{"operator": "Exists"}])
+        for each in objects:
+            each["metadata"]["namespace"] = namespace
+        path = write("in.json", {"apiVersion": "v1", "kind": "List", "items": objects})
+        ran = cli("check", path, "--cluster", "--kubeconfig", site.admin, "--format=json")
+        return [each["rule"] for each in findings(ran, 1).values()]
+
+    try:
+        assert rules("web") == ["replicas-pending"]
+        assert rules("db") == []
+        assert "kind: ResourceClaim\n" not in cli("snapshot", "--kubeconfig", site.admin).out
+    finally:
+        for path in (
+            claim,
+            f"{api}/resourceslices/{published}",
+            f"{api}/deviceclasses/{devices.GPU}",
+        ):
+            site.api.delete(path).require()

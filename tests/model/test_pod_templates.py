@@ -2,6 +2,7 @@ import pytest
 
 from policyengine import Engine
 from policyengine.model.pod_templates import KNOWN, roles_of
+from tests.model.scheduler.clusters import node
 
 
 def template(cpu="1", **metadata):
@@ -37,7 +38,9 @@ JOBS = [
 TRAINING = {"Master": T, "Worker": {"replicas": 3, **T}}
 CASES = [
     ("CloneSet.apps.kruise.io", {"replicas": 3, **T}, {"template": 3}),
-    ("DeploymentConfig.apps.openshift.io", T, {"template": 1}),
+    ("DeploymentConfig.apps.openshift.io", {"replicas": 2, **T}, {"template": 2}),
+    ("DeploymentConfig.apps.openshift.io", T, {"template": 0}),
+    ("DeploymentConfig.apps.openshift.io", {"replicas": 2, "test": True, **T}, {"template": 0}),
     ("JobSet.jobset.x-k8s.io", {"replicatedJobs": JOBS}, {"driver": 1, "rest": 6}),
     (LWS, {"replicas": 2, "leaderWorkerTemplate": GROUP}, {"worker": 8}),
     (
@@ -134,3 +137,33 @@ def test_a_path_at_which_nothing_lies_is_an_error(cli, write, optional, status):
         status,
         not optional,
     )
+
+
+@pytest.mark.parametrize(
+    ("scaled", "most", "pods"), [(True, 3, 7), (False, 3, 3), (True, 2**31 - 1, 3), (True, None, 3)]
+)
+def test_at_max_ray_grows_if_it_is_autoscaled_and_bounded(scaled, most, pods):
+    group = {"groupName": "g", "replicas": 1, "maxReplicas": most, "numOfHosts": 2, **T}
+    spec = {"enableInTreeAutoscaling": scaled, "headGroupSpec": T, "workerGroupSpecs": [group]}
+    engine, ray = Engine(nodes=[node("a", cpu=16)]), custom("RayCluster.ray.io", spec)
+    assert len(engine.place([ray]).arrivals) == 3
+    assert len(engine.place([ray], at_max=True).arrivals) == pods
+
+
+def test_knative_and_keda_have_a_most_too():
+    knative = {"template": template(annotations={"autoscaling.knative.dev/max-scale": "5"})}
+    for key, spec, most in [
+        ("Service.serving.knative.dev", knative, 5),
+        ("ScaledJob.keda.sh", {"jobTargetRef": T}, 100),
+        ("ScaledJob.keda.sh", {"jobTargetRef": T, "maxReplicaCount": 4}, 4),
+    ]:
+        (role,) = roles_of(custom(key, spec), key.partition(".")[0], {})
+        assert (role.replicas, role.most) == (1, most)
+
+
+@pytest.mark.parametrize(("triggered", "decision"), [("app", "admit"), ("other", "reject")])
+def test_a_trigger_fills_in_a_deployment_configs_blank_image(triggered, decision):
+    triggers = [{"type": "ImageChange", "imageChangeParams": {"containerNames": [triggered]}}]
+    blank = {"spec": {"containers": [{"name": "app", "image": " "}]}}
+    item = custom("DeploymentConfig.apps.openshift.io", {"triggers": triggers, "template": blank})
+    assert Engine().evaluate(item).decision == decision

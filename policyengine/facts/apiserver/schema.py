@@ -169,6 +169,17 @@ def is_encrypted(subject: Subject) -> bool:
     return dig(subject.object, ("sops", "mac")) is not None
 
 
+def _has_image_trigger(subject: Subject, container: Path) -> bool:
+    """As a DeploymentConfig states it."""
+    triggers = dig(subject.object, ("spec", "triggers"))
+    name = dig(subject.object, (*container, "name"))
+    for trigger in triggers if isinstance(triggers, list) else ():
+        names = dig(trigger, ("imageChangeParams", "containerNames"))
+        if isinstance(names, list) and name in names:
+            return True
+    return False
+
+
 def _reaches_server(path: Path, subject: Subject) -> bool:
     if subject.written.partial and str(path[-1]).startswith("$"):
         return False  # A directive to kustomize, such as `$patch: replace`.
@@ -178,7 +189,8 @@ def _reaches_server(path: Path, subject: Subject) -> bool:
             return False
     if path[-1] == "image" and dig(subject.object, path) == " ":
         # OpenShift's placeholder for an image that a trigger will fill in.
-        return not dig(subject.object, ("metadata", "annotations", "image.openshift.io/triggers"))
+        marked = dig(subject.object, ("metadata", "annotations", "image.openshift.io/triggers"))
+        return not (marked or _has_image_trigger(subject, path[:-1]))
     # A Rollout with `workloadRef` makes no use of its template, which exports show empty.
     return subject.template is not None or path[:2] != ("spec", "template")
 

@@ -15,7 +15,15 @@ from policyengine.model import rollouts
 from policyengine.model.apiserver.quotas import charge, quotas_in
 from policyengine.model.workloads import WORKLOAD
 
-_ALWAYS_RUNNING = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout")
+_ALWAYS_RUNNING = (
+    "Deployment",
+    "StatefulSet",
+    "ReplicaSet",
+    "ReplicationController",
+    "Rollout",
+    "CloneSet",
+    "DeploymentConfig",
+)
 
 
 class RollingUpdate:

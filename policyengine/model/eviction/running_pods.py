@@ -14,7 +14,7 @@ from policyengine.model.node import Node
 from policyengine.model.node_selection import constraints_of
 from policyengine.model.pod import Pod
 from policyengine.model.resource_names import is_extended
-from policyengine.model.workloads import WORKLOADS
+from policyengine.model.workloads import NAMED_AFTER, WORKLOADS
 
 T = TypeVar("T")
 
@@ -49,7 +49,9 @@ _OPERATOR_FORMS = tuple(
         (f"(.+)-worker-{_SUFFIX}", "{}", ("RayCluster",)),
         (f"(.+?)-{_OWN_CLUSTER}-head(?:-{_SUFFIX})?", "{}-head", ("RayJob", "RayService")),
         (f"(.+?)-{_OWN_CLUSTER}-(.+)-worker-{_SUFFIX}", "{}-{}", ("RayJob", "RayService")),
+        (f"(.+)-{_SUFFIX}", "{}-submitter", ("RayJob",)),
         (f"(.+)-([^-]+)-[0-9]+-[0-9]+-{_SUFFIX}", "{}-{}", ("JobSet",)),
+        (f"(.+)-([^-]+)-[0-9]+-{_SUFFIX}", "{}-{}", ("JobSet",)),  # A job that is not Indexed.
         ("(.+)-[0-9]+", "{}-leader", ("LeaderWorkerSet",)),
         ("(.+)-[0-9]+-[0-9]+", "{}-worker", ("LeaderWorkerSet",)),
         ("(.+)-([a-z]+)-[0-9]+", "{}-{}", _TRAINING),
@@ -61,8 +63,6 @@ _KNOWN_KINDS = {*WORKLOADS, *(kind for _, _, kinds in _OPERATOR_FORMS for kind i
 
 MAX_PODS = 150_000
 """As many as Kubernetes supports in one cluster."""
-_NAMED_AFTER = {"ReplicaSet": ("Deployment", "Rollout"), "Job": ("CronJob",)}
-"""An export may omit a ReplicaSet or Job. Its name is that of its own owner plus a suffix."""
 
 
 class Workload(NamedTuple):
@@ -190,7 +190,7 @@ def _owner_references(workload: Workload) -> Iterator[tuple[str, str | None, str
     for owner in references if isinstance(references, list) else ():
         kind, name = str(dig(owner, ("kind",))), str(dig(owner, ("name",)))
         yield kind, workload.pod.namespace, name
-        for outer_kind in _NAMED_AFTER.get(kind, ()):
+        for outer_kind in NAMED_AFTER.get(kind, ()):
             yield outer_kind, workload.pod.namespace, name.rpartition("-")[0]
 
 

@@ -23,6 +23,7 @@ from policyengine.model.scheduler.scheduler import Scheduler
 from policyengine.model.scheduler.storage import Objects, Storage, items_at, labels_at, text_at
 from policyengine.model.scheduler.workload import Identity, Workload
 from policyengine.model.selectors import from_labels
+from policyengine.model.workloads import NAMED_AFTER
 
 if TYPE_CHECKING:
     from policyengine.model.dra.inventory import Inventory, Selects
@@ -54,6 +55,7 @@ _AUTOSCALERS = {
     "ScaledObject": ("minReplicaCount", 0, "maxReplicaCount", 100),
 }
 """The fields that bound the replicas, each with its default."""
+_ROLLING = ("Deployment", "StatefulSet", "DaemonSet", "Rollout", "CloneSet", "DeploymentConfig")
 
 
 class Budget(NamedTuple):
@@ -191,7 +193,7 @@ class Cluster:
         return None
 
     def _wanted(self, at_max: bool) -> dict[Workload, int]:
-        wanted = {workload: workload.count for workload in self.workloads}
+        wanted = {each: each.most if at_max else each.count for each in self.workloads}
         for target, least, most in self._autoscalers():
             if (workload := self._by_identity.get(target)) and (workload.count or not least):
                 wanted[workload] = most if at_max else min(max(workload.count, least), most)
@@ -212,8 +214,8 @@ class Cluster:
                 break
             kind, namespace, name = workload.owner
             owner = self._by_identity.get(workload.owner)
-            if owner is None and kind == "ReplicaSet":
-                owner = self._by_identity.get(("Deployment", namespace, name.rpartition("-")[0]))
+            for outer in NAMED_AFTER.get(kind, ()):
+                owner = owner or self._by_identity.get((outer, namespace, name.rpartition("-")[0]))
             if owner is None:
                 break
             found = workload = owner
@@ -311,7 +313,8 @@ class Cluster:
                 infos[volumes].volumes = volumes
                 self.workload_of[infos[volumes]] = workload
             replicas[at] = replica._replace(info=infos[volumes])
-        if len(infos) > 1 and dig(workload.data, ("spec", "podManagementPolicy")) != "Parallel":
+        in_turn = dig(workload.data, ("spec", "podManagementPolicy")) != "Parallel"
+        if len(infos) > 1 and in_turn and workload.kind == "StatefulSet":
             self.after.update(zip(replicas[1:], replicas, strict=False))
 
     def _add_services(self) -> None:
@@ -346,8 +349,9 @@ def _busy(fleet: Fleet) -> list[Node]:
 def _is_outgrown(pod: Workload, controller: Workload) -> bool:
     """Whether a rollout will replace it with a larger one. It may be larger through a webhook."""
     has, wants = pod.info.requests, controller.info.requests
-    rolls = controller.kind in ("Deployment", "StatefulSet", "DaemonSet")
-    return rolls and any(amount > has.get(name, 0) for name, amount in wants.items())
+    return controller.kind in _ROLLING and any(
+        amount > has.get(name, 0) for name, amount in wants.items()
+    )
 
 
 def _claim_templates(workload: Workload) -> dict[str, Json]:

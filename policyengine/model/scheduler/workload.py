@@ -38,7 +38,7 @@ Identity = tuple[str, str, str]
 class Workload:
     """`pod` is as it is created. Raises ShapeError."""
 
-    def __init__(self, data: Json, pod: Pod, context: Context) -> None:
+    def __init__(self, data: Json, pod: Pod, context: Context, most: int = 0) -> None:
         need_containers(pod)
         self.data = data
         self.pod = pod
@@ -58,6 +58,8 @@ class Workload:
         exported = data.get("status") or text_at(data, "metadata", "uid")
         self.running = bool(self.kind == "Pod" and self.node_name and exported)
         self.count = 0 if self._is_idle() else pod.replicas
+        self.most = 0 if self._is_idle() else max(most, self.count)
+        """With its own operator's autoscaling."""
         self.not_modelled = self._not_modelled()
         priority_class = priority_class_of(pod, context)
         self._polite = priority_class is not None and priority_class.preemption_policy == "Never"

@@ -238,3 +238,9 @@ def test_a_rule_can_name_the_fields_and_kinds_of_later_releases(engine_for):
     policy = named("admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy")
     items = [pod(schedulingGroup={}), pod(), policy | {"spec": {"failurePolicy": "Ignore"}}]
     assert [each.decision for each in engine.check(items).results] == ["reject", "admit", "reject"]
+
+
+def test_a_version_that_is_removed_later_is_said_once_and_not_for_each_field():
+    spec = {"priorityLevelConfiguration": {"name": "x"}}
+    item = named("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", spec=spec)
+    assert [each.rule for each in findings(item, kube_version="1.31")] == ["api-version-unstable"]
