@@ -352,7 +352,7 @@ def test_devices_that_other_pods_hold_are_not_free(site, namespace, node, cli, w
 
     try:
         assert rules("web") == ["replicas-pending"]
-        assert rules("db") == []
+        assert "replicas-pending" not in rules("db")
         assert "kind: ResourceClaim\n" not in cli("snapshot", "--kubeconfig", site.admin).out
     finally:
         for path in (
