@@ -36,6 +36,9 @@ class Members:
         self.is_cluster = any(piece.cluster for piece in pieces.values())
         self._read: dict[int, list[Item]] = {}
         self._outlines: dict[int, list[Outline]] = {}
+        self._is_named: set[int] = set()
+        self._by_kind: dict[str, list[Outline]] = {}
+        self._repeated: dict[str, dict[Identity, list[Manifest]]] = {}
         self._found: dict[frozenset[str] | None, list[Manifest]] = {}
 
     def items(self, number: int) -> Iterable[Item]:
@@ -62,11 +65,26 @@ class Members:
         numbers = [n for n, found in self._kinds.items() if may_hold(found, kinds)]
         return [each for n in numbers for each in self._outline(n) if each.kind in kinds]
 
+    def definitions(self, identity: Identity) -> list[Manifest]:
+        """Those of an object that has several. Only the pieces that may hold its kind are read."""
+        kind = identity[1]
+        if kind not in self._repeated:
+            word = kind.partition("-")[0]  # As far as the search reads.
+            for number in (*self._unnamed.pop("", ()), *self._unnamed.pop(word, ())):
+                for each in () if number in self._is_named else self._named(number):
+                    self._by_kind.setdefault(each.kind, []).append(each)
+                self._is_named.add(number)
+            self._repeated[kind] = repeated(self._by_kind.pop(kind, ()))
+        return self._repeated[kind].get(identity, [])
+
     @cached_property
-    def repeated(self) -> dict[Identity, list[Manifest]]:
-        """A List that is large enough to be cut is an export, so it is not searched."""
-        numbers = [n for n, p in self._pieces.items() if self._kinds[n] and not p.items_of]
-        return repeated(each for number in numbers for each in self._named(number))
+    def _unnamed(self) -> dict[str, list[int]]:
+        """By kind. A List that is large enough to be cut is an export, so it is not searched."""
+        numbers: dict[str, list[int]] = {}
+        for number, piece in self._pieces.items():
+            for kind in () if piece.items_of else self._kinds[number]:
+                numbers.setdefault(kind, []).append(number)
+        return numbers
 
     def _named(self, number: int) -> list[Outline]:
         """A piece that is about to be judged and kept is parsed anyway, so it is not searched."""

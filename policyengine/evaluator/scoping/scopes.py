@@ -130,7 +130,7 @@ class Scopes:
 
 
 def _definitions(members: Sequence[Members], identity: Identity) -> list[Manifest]:
-    return _distinct(each.repeated.get(identity, []) for each in members)
+    return _distinct([each.definitions(identity) for each in members])
 
 
 def _distinct(lists: Iterable[list[Manifest]]) -> list[Manifest]:
