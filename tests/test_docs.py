@@ -19,7 +19,7 @@ import pytest
 import yaml
 
 from policyengine import Engine, run_tests
-from policyengine.evaluator.settings.config import read_config
+from policyengine.evaluator.settings.config_file import read_config
 from tools import generate_docs
 
 ROOT = Path(__file__).parent.parent

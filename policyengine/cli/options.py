@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from policyengine.engine.engine import Engine
-from policyengine.evaluator.settings.config import FILE, Config, find_config, read_config
+from policyengine.evaluator.settings.config import FILE, Config, find_config
 
 
 def add_format(parser: ArgumentParser, *more: str) -> None:
@@ -45,7 +45,11 @@ def add_engine(parser: ArgumentParser) -> None:
 
 def config(arguments: Namespace) -> Config:
     path = arguments.config or (None if arguments.no_config else find_config())
-    return Config() if path is None else read_config(path, found=not arguments.config)
+    if path is None:
+        return Config()
+    from policyengine.evaluator.settings.config_file import read_config
+
+    return read_config(path, found=not arguments.config)
 
 
 def engine(arguments: Namespace, base: Config | None = None) -> Engine:

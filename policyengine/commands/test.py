@@ -16,7 +16,8 @@ from policyengine.evaluator.batches import Existing, check_pieces
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.expected import unmet
 from policyengine.evaluator.results import Finding, Report
-from policyengine.evaluator.settings.config import Config, config_from
+from policyengine.evaluator.settings.config import Config
+from policyengine.evaluator.settings.config_file import config_from
 from policyengine.language.runtime.program import Pack, Test
 from policyengine.manifests.from_python import Paths, as_paths
 from policyengine.manifests.inputs.piece import Piece

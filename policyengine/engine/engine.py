@@ -13,7 +13,7 @@ from policyengine.evaluator.batches import Progress
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.results import Report, Result
 from policyengine.evaluator.selection import as_names
-from policyengine.evaluator.settings.config import Config, read_config
+from policyengine.evaluator.settings.config import Config
 from policyengine.facts.scope import Server
 from policyengine.manifests.from_python import PathLike, Paths, as_manifest, as_paths, as_sources
 from policyengine.manifests.manifest import Manifest
@@ -54,8 +54,12 @@ class Engine:
         config: PathLike | Config | None = None,
         cluster_name: str | None = None,
     ) -> None:
-        if not isinstance(config, Config):
-            config = Config() if config is None else read_config(os.fspath(config))
+        if config is None:
+            config = Config()
+        elif not isinstance(config, Config):
+            from policyengine.evaluator.settings.config_file import read_config
+
+            config = read_config(os.fspath(config))
         settings = config.settings._replace(complete=complete_context or config.settings.complete)
         if kube_version is not None:
             version = settings.version.stating(str(kube_version))

@@ -4,7 +4,7 @@ import pytest
 
 from policyengine import Engine
 from policyengine.base.errors import Error, flatten
-from policyengine.evaluator.settings.config import read_config
+from policyengine.evaluator.settings.config_file import read_config
 from tests.objects import pod
 
 LIBRARY = """

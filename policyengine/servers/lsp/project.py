@@ -13,7 +13,8 @@ from policyengine.commands import check
 from policyengine.commands.fmt import vocabulary_for
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.results import Report
-from policyengine.evaluator.settings.config import FILE, Config, find_config, read_config
+from policyengine.evaluator.settings.config import FILE, Config, find_config
+from policyengine.evaluator.settings.config_file import read_config
 from policyengine.language.vocabulary import Vocabulary
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import ancestors, is_repository, stamp
