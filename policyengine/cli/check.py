@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--deletions",
         action="store_true",
-        help="for a hook: report what the files deleted since HEAD break; PATH has no default",
+        help="for a hook: report what the deletions staged in git break; PATH has no default",
     )
     for flag, metavar, text in (
         ("--helm", "CHART", "render this chart with helm, and check the result"),
@@ -95,11 +95,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _deleted(arguments: Namespace) -> list[str]:
-    from policyengine.commands.checking.changes import deleted_files
+    from policyengine.manifests.inputs.revisions import staged_deletions
+    from policyengine.manifests.inputs.walk import repository_root
 
     if not arguments.skip_non_manifests:
         raise Error("`--deletions` needs `--skip-non-manifests`")
-    return deleted_files()
+    return staged_deletions(repository_root())
 
 
 def _config(arguments: Namespace) -> Config:

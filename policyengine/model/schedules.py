@@ -4,7 +4,10 @@ import re
 
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DURATION = r"[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)([nuµμm]?s|m|h))+)"
+_PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([nuµμm]?s|m|h)"
+_NANOSECONDS = {"ns": 1, "ms": 1e6, "s": 1e9, "m": 6e10, "h": 3.6e12}
+_FIELD = r"[\S\x1c-\x1f]+"
+"""Python takes those four for white space, and Go does not."""
 _FIELDS = (
     ("minute", 0, 59, ()),
     ("hour", 0, 23, ()),
@@ -19,9 +22,9 @@ def schedule_fault(text: str) -> str | None:
     if text in _SHORTHANDS or text.startswith(("TZ=", "CRON_TZ=")):
         return None
     if text.startswith("@every "):
-        is_duration = re.fullmatch(_DURATION, text.removeprefix("@every "))
+        is_duration = _is_duration(text.removeprefix("@every "))
         return None if is_duration else "has no duration such as `1h30m` after `@every`"
-    fields = text.split()
+    fields = re.findall(_FIELD, text)
     if len(fields) != len(_FIELDS):
         return "is neither five fields nor a shorthand such as `@daily`"
     for field, (title, least, most, names) in zip(fields, _FIELDS, strict=True):
@@ -31,15 +34,29 @@ def schedule_fault(text: str) -> str | None:
     return None
 
 
+def _is_duration(text: str) -> bool:
+    if not re.fullmatch(rf"[-+]?(0|({_PART})+)", text):
+        return False
+    parts = re.findall(_PART, text)
+    return sum(float(amount) * _NANOSECONDS.get(unit, 1e3) for amount, unit in parts) < 2**63
+
+
+def _number(text: str) -> int:
+    """As Go reads it. `int` also takes `1_0`, and other scripts' digits."""
+    if not re.fullmatch("[-+]?[0-9]+", text) or int(text) >= 2**63:
+        raise ValueError(text)
+    return int(text)
+
+
 def _is_range(term: str, least: int, most: int, names: tuple[str, ...]) -> bool:
     span, slash, step = term.partition("/")
     ends = span.split("-")
     try:
-        if slash and int(step) < 1:
+        if slash and _number(step) < 1:
             return False
         if ends[0] in ("*", "?"):
             return True
-        values = [least + names.index(end) if end in names else int(end) for end in ends]
+        values = [least + names.index(end) if end in names else _number(end) for end in ends]
     except ValueError:
         return False
     return len(values) <= 2 and least <= values[0] <= values[-1] <= most

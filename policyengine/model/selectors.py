@@ -8,7 +8,9 @@ from typing import NamedTuple
 from policyengine.base.errors import BadValue
 from policyengine.base.json_paths import Json
 
-_TERM = r"\s*(!?)\s*([\w./-]+)(?:\s*(==|=|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w\s.,-]*)\))?\s*"
+_TERM = r"\s*+(!?)\s*([\w./-]+)(?:\s*(==|=|!=)\s*+([\w.-]*)|\s+(in|notin)\s*\(([\w\s.,-]*)\))?\s*"
+_BETWEEN_COMMAS = r"((?:[^,(]|\([^()]*\)|\()*+),"
+_NUMBER = "[-+]?[0-9]{1,63}"
 _STRUCTURED = ("matchLabels", "matchExpressions")
 _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn"}
 
@@ -30,10 +32,10 @@ class Requirement(NamedTuple):
             case "DoesNotExist":
                 return value is None
             case "Gt" | "Lt" if value is not None and len(self.values) == 1:
-                try:
-                    difference = int(value) - int(self.values[0])
-                except ValueError:
+                # `int` would take `1_0`, which is a valid label and no number.
+                if not all(re.fullmatch(_NUMBER, str(each)) for each in (value, *self.values)):
                     return False
+                difference = int(value) - int(self.values[0])
                 return difference > 0 if self.operator == "Gt" else difference < 0
         return False
 
@@ -76,7 +78,7 @@ def from_any(selector: str | Json) -> Selector:
 def from_text(text: str) -> Selector:
     """Read a selector such as `tier=db,env in (prod, staging),!canary`."""
     requirements = []
-    for term in re.split(r",(?![^(]*\))", text) if text.strip() else ():
+    for term in re.findall(_BETWEEN_COMMAS, f"{text},") if text.strip() else ():
         match = re.fullmatch(_TERM, term)
         if match is None or (match[1] and (match[3] or match[5])):
             raise BadValue(

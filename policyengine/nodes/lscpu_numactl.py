@@ -24,7 +24,7 @@ def read_numactl(text: str, file: str, first_line: int) -> Iterator[Output]:
 
 def read_lscpu(text: str, file: str, first_line: int) -> Iterator[Output]:
     lines = _lines(text, first_line)
-    rows = _table(lines)
+    rows = _table(lines, file)
     entries = _by_numa_node(rows, file) if rows else _summary(lines, file)
     yield _output(Role.lscpu, file, first_line, entries)
 
@@ -46,20 +46,28 @@ def _output(role: Role, file: str | None, line: int | None, numa_nodes: list[Jso
     return Output(role, file, line, {"spec": {"numaNodes": numa_nodes}})
 
 
-def _table(lines: _Lines) -> list[_Row]:
+def _table(lines: _Lines, file: str) -> list[_Row]:
     """The rows of `lscpu -p` or `lscpu -e`, whose columns vary with the options."""
     columns: list[str] = []
     separator: str | None = None
     rows: list[_Row] = []
+    end = None
     for number, line in lines:
-        if line.startswith("# ") and "," in line and "CPU" in line[2:].split(","):
+        if end:
+            cells = line.split(separator)
+            if len(cells) == len(columns) > 1 and cells[0].isdigit():
+                hint = f"keep one node in each file, or {_ASK}"
+                raise Error(
+                    "the table of CPUs breaks off here, and goes on below", file, end, help=hint
+                )
+        elif line.startswith("# ") and "," in line and "CPU" in line[2:].split(","):
             columns, separator = line[2:].lower().split(","), ","
         elif re.fullmatch(r"CPU( +[A-Z][\w:%]*)+", line):
             columns, separator = line.lower().split(), None
         elif columns and line[:1].isdigit():
             rows.append((number, dict(zip(columns, line.split(separator), strict=False))))
         elif rows and line:
-            break
+            end = number
     return rows
 
 
@@ -125,6 +133,9 @@ def _numactl(lines: _Lines, file: str) -> list[Json]:
     for number, line in lines:
         if match := re.fullmatch(r"node ([0-9]{1,9}) (cpus|size):(.*)", line):
             entry = nodes.setdefault(int(match[1]), {"id": int(match[1])})
+            if ("cpus" if match[2] == "cpus" else "memory") in entry:
+                hint = "keep one node in each file"
+                raise Error(f"NUMA node {match[1]} is listed twice", file, number, help=hint)
             if match[2] == "cpus":
                 entry["cpus"] = format_cpus(_cpus(",".join(match[3].split()), file, number))
             elif size := re.fullmatch(r" *([0-9]{1,12}) MB", match[3]):

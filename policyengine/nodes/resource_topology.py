@@ -121,7 +121,7 @@ def _policies(data: Json) -> Json:
     old = data.get("topologyPolicies")
     if isinstance(old, list) and old:
         policy = str(old[0]).removesuffix("ContainerLevel").removesuffix("PodLevel")
-        if policy not in _OLD_POLICIES:
+        if not isinstance(old[0], str) or policy not in _OLD_POLICIES:
             raise ShapeError(("topologyPolicies", 0), "a policy such as `RestrictedPodLevel`")
         kubelet["topologyManagerPolicy"] = _OLD_POLICIES[policy]
         if old[0].endswith("PodLevel"):

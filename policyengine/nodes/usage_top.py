@@ -19,10 +19,10 @@ _BY_NAMESPACE, _BY_CONTAINER = ["NAMESPACE", "NAME"], ["POD", "NAME"]
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 _ROW = r"[ \t]*(?:[a-z0-9.-]+[ \t]+){1,3}[0-9]+m\b"
 _TABLE = rf"^(?:{_ROW}[ \t]+[0-9]+Mi|[A-Z \t]*NAME[ \t]+{re.escape(_CPU)})"
-_COMMAND = r"\stop\s(?:.*\s)?(?:pods?|po|nodes?|no)(?:\s|$)"
+_COMMAND = r"^(?>.*?\stop\s)(?:.*\s)?(?:pods?|po|nodes?|no)(?:\s|$)"
 _NAMESPACE = r"\s(?:-n|--namespace)[ =]*([a-z0-9][a-z0-9-]*)(?:\s|$)"
 _NOISE = re.compile(
-    r"""\s*(?:$ | \# | ``` | Warning:\s | \^C
+    r"""\s*+(?:$ | \# | ``` | Warning:\s | \^C
     | [IWE][0-9]{4}\s[0-9]{2}:            # kubectl's log
     | .*[0-9]:[0-9]{2}:[0-9]{2}           # the output of `date`
     | (?:\S+\s+){0,5}?\S*[$%#>\u276f\u279c\u00bb](?:\s|$)  # a prompt
@@ -119,6 +119,13 @@ def _two_names(table: _Table) -> list[str] | None:
     return None if first == second else _BY_CONTAINER if first > second else _BY_NAMESPACE
 
 
+def _amount(resource: str, cell: str) -> int:
+    """In billionths. No pod is so small in bytes, so that is a line which has lost its end."""
+    if resource == "memory" and re.fullmatch("[1-9][0-9]{0,4}", cell):
+        raise ValueError
+    return amount(cell).nano
+
+
 def _pods(table: _Table, file: str) -> list[PodStats]:
     header = table.header or _inferred_header(table, file)
     flag = re.search(_NAMESPACE, table.command)
@@ -135,7 +142,7 @@ def _pods(table: _Table, file: str) -> list[PodStats]:
             raise Error(f"`{pod}` is listed twice", file, line)
         for resource, column, example in ("cpu", _CPU, "250m"), ("memory", _MEMORY, "512Mi"):
             try:
-                samples[container, resource] = {moment: amount(row[column]).nano}
+                samples[container, resource] = {moment: _amount(resource, row[column])}
             except ValueError:
                 message = f"`{row[column]}` is not an amount of {resource}, such as `{example}`"
                 raise Error(message, file, line) from None

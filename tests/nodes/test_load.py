@@ -11,6 +11,7 @@ from policyengine.manifests.manifest import Manifest
 from policyengine.model.node import DeviceGroup, Taint, Unknown
 from policyengine.model.versions import Version
 from policyengine.nodes.load import load_fleet, read_nodes
+from tests.fuzzing import paths_in, replaced
 from tests.nodes.node_documents import (
     BUSY,
     CNF,
@@ -304,19 +305,13 @@ def test_a_path_without_nodes_is_refused(tmp_path):
         from_files(tmp_path, {"pod.yaml": "{apiVersion: v1, kind: Pod}"})
 
 
-def places(value, path=()):
-    yield path
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from places(value[key], (*path, key))
-
-
-@pytest.mark.parametrize("wrong", [None, -1, 2.0, "x", [], [[]], {"x": {}}, True])
+@pytest.mark.parametrize("wrong", [None, -1, 2.0, "x", [], [None], [[]], {"x": {}}, True])
 def test_a_wrong_value_anywhere_is_a_node_or_an_error(wrong):
     pages = {"pages": [{"size": "1G", "count": 1, "node": 0}]}
     taints = {"taints": [{"key": "a", "value": "b", "effect": "NoExecute"}]}
     sets = [
         [yaml.safe_load(PROFILE.replace("edge", "n")), BUSY],
+        [topology({"cpu": (4, 2, 1)}, topologyPolicies=["RestrictedPodLevel"])],
         [node(labels=CNF, spec=taints), profile(hardware=HARDWARE), performance(hugepages=pages)],
         [
             node(labels=CNF),
@@ -326,11 +321,8 @@ def test_a_wrong_value_anywhere_is_a_node_or_an_error(wrong):
     ]
     refused = 0
     for documents in sets:
-        for *above, last in (path for path in places(documents) if len(path) > 1):
-            holder = changed = json.loads(json.dumps(documents))
-            for step in above:
-                holder = holder[step]
-            holder[last] = wrong
+        for path in (path for path in paths_in(documents) if len(path) > 1):
+            changed = replaced(documents, path, wrong)
             try:
                 load_fleet(map(Manifest.of, changed), Version())
             except Error:

@@ -11,6 +11,7 @@ from policyengine.base.errors import Error
 from policyengine.commands.nodes import node_profiles
 from policyengine.model.node import DeviceGroup, Taint, Unknown
 from policyengine.reports.nodes import as_yaml
+from tests.fuzzing import damaged
 from tests.nodes.node_documents import BUSY, HARDWARE, config, node, profile
 
 WORKER = Path(__file__).parents[2] / "examples/nodes/worker-1"
@@ -183,31 +184,26 @@ def test_a_directory_is_searched_for_text_of_any_name(write):
 
 def test_damaged_pastes_fail_only_with_an_error_that_has_a_place(read):
     dice = random.Random(13)
-    scraps = [
-        "",
-        "\n",
-        " ",
-        "-1",
-        "9" * 30,
-        "N/A",
-        ":",
-        "=",
-        "\n$ x\n",
-        "\0",
-        "\u0663",
-        "GPU1",
-        ",",
-    ]
     refused = 0
     for _ in range(400):
-        words = re.split(r"(\W)", TEXTS[dice.choice(["describe", "topo", "flags", "lscpu"])])
-        for _ in range(dice.randint(1, 6)):
-            at = dice.randrange(len(words))
-            words[at : at + dice.choice([1, 1, 9])] = [dice.choice(scraps)]
+        name = dice.choice(["describe", "topo", "flags", "lscpu", "numactl"])
         try:
-            read("".join(words))
+            read(damaged(TEXTS[name], dice))
         except Error as error:
             refused += 1
             assert error.file
             assert not re.search(r"invalid literal|unpack|Traceback", error.message)
     assert 50 < refused < 350
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (TEXTS["lscpu"] + "# The next node\n" + TEXTS["lscpu"], "breaks off here"),
+        (TEXTS["lscpu"].replace("\n3,", "\n--More--\n3,"), "breaks off here"),
+        (TEXTS["numactl"] * 2, "NUMA node 0 is listed twice"),
+    ],
+)
+def test_part_of_a_paste_is_never_taken_for_all_of_it(read, text, words):
+    with pytest.raises(Error, match=words):
+        read(text)

@@ -1,7 +1,10 @@
+import random
+
 import pytest
 
 from policyengine.base.errors import Error
 from policyengine.model.node import DeviceGroup, Unknown
+from tests.fuzzing import mistyped
 from tests.nodes.node_documents import HARDWARE, document, node, profile
 from tests.nodes.test_load import load
 
@@ -73,3 +76,16 @@ def test_a_policy_among_the_manifests_reaches_only_the_nodes_that_it_selects():
 def test_a_range_must_rise():
     with pytest.raises(Error, match=r"pfNames\[0\]` must be written with a range"):
         load(policy("fh", {"pfNames": ["eth0#7-0"]}))
+
+
+def test_a_wrong_value_anywhere_is_a_node_or_an_error():
+    nics = {"pfNames": ["eth0#1-2"], "vendor": "8086", "rootDevices": ["0000:3b:00.0"]}
+    sound = [policy("fh", nics, priority=3), state({"resourceName": "rdma", "vfRange": "0-3"})]
+    dice, refused = random.Random(1), 0
+    for _ in range(300):
+        sound.reverse()
+        try:
+            load(mistyped(sound[0], dice), sound[1], node())
+        except Error:
+            refused += 1
+    assert 50 < refused < 300

@@ -7,6 +7,7 @@ import pytest
 from policyengine.base.errors import Error
 from policyengine.model.eviction.usage import Files, Level
 from policyengine.nodes.usage import read_usage
+from tests.fuzzing import damaged
 
 MI = 2**20
 TOP = "NAME   CPU(cores)   MEMORY(bytes)\nweb    5m           300Mi\n"
@@ -223,7 +224,28 @@ def test_a_range_query_may_be_larger_than_a_manifest(read):
     text = json.dumps(matrix(series(WORKING_SET, range(9_000)), series(None, [-1]))).replace(
         "]]}, ", "]]},\n"
     )
-    for damaged, message in (text, "must be a time and an amount"), (text[:-1], "invalid JSON"):
+    for broken, message in (text, "must be a time and an amount"), (text[:-1], "invalid JSON"):
         with pytest.raises(Error, match=message) as raised:
-            read(damaged)
+            read(broken)
         assert raised.value.line == 2
+
+
+def test_a_damaged_table_is_read_or_is_an_error_in_its_file(read):
+    dice, outcomes = random.Random(5), set()
+    for _ in range(300):
+        try:
+            outcomes.add(bool(read(damaged(f"$ kubectl top pod -n a\n{TOP}", dice)).pods))
+        except Error as error:
+            outcomes.add(error.file is None)
+    assert outcomes == {True, False}
+
+
+def test_a_row_that_has_lost_its_unit_is_not_read_as_bytes(read):
+    with pytest.raises(Error, match="`300` is not an amount of memory"):
+        read(TOP.removesuffix("Mi\n"))
+
+
+@pytest.mark.parametrize("filler", [" ", " top "])
+def test_a_long_line_is_searched_once(read, filler):
+    with pytest.raises(Error, match="expected 3 columns"):
+        read(f"{TOP}{filler * 50_000}!")

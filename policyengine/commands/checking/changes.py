@@ -75,16 +75,6 @@ def broken_by(run: Run, pieces: Sequence[Piece]) -> list[Result]:
     return [each._replace(excepted=()) for each in remaining if each.findings]
 
 
-def deleted_files() -> list[str]:
-    """Those that the last commit has, if there is one."""
-    from policyengine.manifests.inputs.revisions import Revision
-
-    try:
-        return list(map(os.path.relpath, Revision("HEAD", repository_root()).deleted()))
-    except Error:
-        return []
-
-
 def _as_committed(changed: Sequence[Piece]) -> list[Piece] | None:
     from policyengine.manifests.inputs.revisions import Revision
 

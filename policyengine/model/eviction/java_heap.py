@@ -14,6 +14,8 @@ _OPTION = (
 # Start scripts make `-Xmx` of variables such as MAX_HEAP_SIZE, SOLR_HEAP and JVM_XMX.
 _SIZE_VARIABLE = r"(?!.*(?:MIN|INIT|NEW|OFF|NON|NODE))(?:.*_)?(?:(?:MAX)?HEAP(?:_?SIZE|_MAX)?|XMX)"
 _BITS = {"": 0, "k": 10, "m": 20, "g": 30, "t": 40}
+_LONGEST = 30
+"""Longer than any size."""
 _SMALL_MEMORY = 256 << 20
 """Below about this much, the JVM goes by MinRAMPercentage instead."""
 
@@ -90,8 +92,8 @@ def _settings(container: Json) -> Iterator[tuple[Path, str, str, str]]:
         last = {}
         for path, text in texts:
             for option, value in re.findall(_OPTION, text):
-                if reference := re.fullmatch(r"\$[({]?(\w+)[)}]?(\w*)", value):
-                    value = variables.get(reference[1], ((), "?"))[1] + reference[2]
+                if reference := re.fullmatch(r"\$[({]?(\w++)[)}]?(\w*)", value):
+                    value = variables.get(reference[1], ((), "?"))[1][:_LONGEST] + reference[2]
                 name = "MaxHeapSize" if option == "-Xmx" else option[4:-1]
                 last[name] = path, name, value, option + value
         yield from last.values()

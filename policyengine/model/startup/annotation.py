@@ -76,7 +76,10 @@ def with_cpu(value: object, container: str, cpu: Quantity | None) -> str | None:
     entries, unreadable = read(text)
     if unreadable:
         raise Error(f"`{KEY}` cannot be edited, since {unreadable}")
-    items = json.loads(str(text)) if entries else []
+    try:
+        items = json.loads(str(text)) if entries else []
+    except ValueError:
+        raise Error(f"`{KEY}` cannot be edited, since a number in it is too long") from None
     own = [index for index, entry in enumerate(entries) if entry.name == container]
     if cpu is None:
         items = [item for index, item in enumerate(items) if index not in own]
@@ -135,7 +138,7 @@ def _decode(text: str) -> Any:
 
 
 def _entry(number: int, pairs: Any, raw: Any) -> Entry:
-    entry = Entry()
+    entry, ignored = Entry(), []
     if pairs is None:
         return entry
     if not isinstance(pairs, tuple):
@@ -144,12 +147,12 @@ def _entry(number: int, pairs: Any, raw: Any) -> Entry:
         if key.lower() == "cpu":
             entry = entry._replace(cpu=_cpu(number, value, spelt))
         elif key.lower() != "name":
-            entry = entry._replace(ignored=(*entry.ignored, key))
+            ignored.append(key)
         elif type(value) is str:
             entry = entry._replace(name=value)
         elif value is not None:
             raise _Unreadable(f"the name in entry {number} is not a string")
-    return entry
+    return entry._replace(ignored=tuple(ignored))
 
 
 def _cpu(number: int, value: object, spelt: object) -> Quantity | None:

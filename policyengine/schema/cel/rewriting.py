@@ -74,6 +74,8 @@ def _call(
     ):
         return "true"
     arguments = [rewritten(each, names, optional) for each in split(group.tokens, ",")]
+    if group.tokens and group.tokens.count(",") != len(arguments) - 1:
+        return f"{function}{group}"  # A comma too many is for the parser to complain of.
     listed = ", ".join(arguments)
     if not index or tokens[index - 1] not in DOTS:
         return f"{function}({listed})"
@@ -85,7 +87,8 @@ def _call(
         # The server's returns a receiver that is no optional, and published policies rely on it.
         either = f"type(_v) == optional_type ? _v.orValue({listed}) : _v"
         return f"cel.bind(_v, dyn({_pop_receiver(out)}), {either})"
-    if function in ("transformMap", "transformMapEntry") and len(arguments) > 2:
+    is_loop = len(arguments) > 2 and arguments[0].isidentifier()
+    if function in ("transformMap", "transformMapEntry") and is_loop:
         *leading, result = arguments
         entry = f"{{{leading[0]}: {result}}}" if function == "transformMap" else result
         return f"transformList({', '.join(leading)}, {entry})._merged()"

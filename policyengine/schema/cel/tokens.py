@@ -7,11 +7,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 _TOKEN = re.compile(
-    r"""\s+ | //[^\n]* | (
+    r"""[ \t\n\f\r]+ | //[^\n]* | (
       [bB]?[rR] (?: \"\"\".*?\"\"\" | '''.*?''' | "[^"\n]*" | '[^'\n]*' )
     | [bB]? (?: \"\"\"(?:\\.|[^\\])*?\"\"\" | '''(?:\\.|[^\\])*?'''
               | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' )
-    | `[^`]*` | 0[xX]\w+ | \d*\.?\d+(?:[eE][+-]?\d+)?[uU]? | \w+ | && | \|\| | [=!<>]= | \.\s*\? | .
+    | ["'].* | `[^`]*`
+    | 0[xX]\w+ | \d*\.?\d+(?:[eE][+-]?\d+)?[uU]? | \w+ | && | \|\| | [=!<>]=
+    | \.[ \t\n\f\r]*\? | .
     )""",
     re.VERBOSE | re.DOTALL,
 )
@@ -46,7 +48,7 @@ def spelt(tokens: Tokens) -> str:
 
 
 def nested(text: str) -> Tokens:
-    """Brackets that do not pair up stay as they are, for the parser to complain of."""
+    """Brackets and quotes that do not pair up stay as they are, for the parser to complain of."""
     stack: list[Group] = [Group("", [])]
     for token in filter(None, _TOKEN.findall(text)):
         if token in _CLOSERS:

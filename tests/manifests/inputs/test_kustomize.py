@@ -1,10 +1,12 @@
 import json
 import os
+import random
 
 import pytest
 
 from policyengine import Engine
 from policyengine.manifests.inputs.kustomize import rendered_from
+from tests.fuzzing import mistyped
 from tests.objects import pod
 
 
@@ -173,3 +175,24 @@ def test_an_object_that_has_lost_its_header_is_not_skipped(write, cli, text, lis
     write("app/kustomization.yaml", {"resources": ["other.yaml"] if listed else []})
     assert cli("check", "app").status == status
     assert cli("check", "--skip-non-manifests", "app/other.yaml").status == status
+
+
+def test_a_wrong_value_in_a_kustomization_leaves_its_files_judged(write):
+    target = {"select": {"kind": "Deployment"}, "fieldPaths": ["spec.[name=app].image"]}
+    sound = {
+        "resources": ["web.yaml"],
+        "namespace": "shop",
+        "labels": [{"pairs": {"a": "b"}, "includeSelectors": True}],
+        "patches": [{"path": "p.yaml", "target": {"kind": "Dep.*"}}, {"patch": "- op: add\n"}],
+        "transformers": ["kind: PatchTransformer\npaths: [p.yaml]"],
+        "replacements": [{"targets": [target]}],
+        "secretGenerator": [{"name": "a", "files": ["key=p.yaml"], "literals": ["a=b"]}],
+    }
+    write("web.yaml", WEB)
+    write("p.yaml", PATCH)
+    engine, dice = Engine(), random.Random(4)
+    for _ in range(150):
+        write("kustomization.yaml", mistyped(sound, dice))
+        report = engine.check(".")
+        assert report.exit_status
+        assert all(error.file == "kustomization.yaml" and error.line for error in report.errors)

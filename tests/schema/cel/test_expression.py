@@ -1,7 +1,10 @@
+import random
+
 import pytest
 
 from policyengine.base.errors import MissingContext, NotEvaluated
 from policyengine.schema.cel.expression import Failed, Invalid, compiled
+from tests.fuzzing import damaged
 
 
 def evaluate(text, **values):
@@ -71,3 +74,37 @@ def test_a_long_ordinary_expression_is_within_the_limits():
 def test_what_does_not_compile(text):
     with pytest.raises(Invalid):
         compiled(text, ("a",))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["size([],)", "size(,[])", "[1].all(x,, true)", "1 <\u00a02", "1 <\v2", '\\"' * 45_000],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_respelling_mends_no_syntax_error(text):
+    with pytest.raises(Invalid):
+        compiled(text, ())
+
+
+def test_respelling_does_not_double_at_each_level():
+    text = "m"
+    for _ in range(28):
+        text = f"m.transformMap({text}, v, v)"
+    with pytest.raises((Invalid, NotEvaluated)):
+        evaluate(text, m={})
+
+
+def test_a_damaged_expression_has_a_value_or_a_known_failure():
+    sound = [
+        "self.a > 0 && self.l.all(x, x in [1, 2]) || self.?s.orValue('a') == r'''b'''",
+        "has(self.s) ? self.s.replace('a', 'b').indexOf('c') < 0x1F : lists.range(2) == [] // c",
+        "{'a': 1.5e3}.transformMap(k, v, v).size() == 1 && format.named('uri').hasValue()",
+    ]
+    dice, outcomes = random.Random(2), set()
+    for _ in range(400):
+        try:
+            evaluate(damaged(dice.choice(sound), dice), self={"a": 1, "l": [1], "s": "x"})
+            outcomes.add(None)
+        except (Invalid, Failed, NotEvaluated) as error:
+            outcomes.add(type(error))
+    assert outcomes >= {None, Invalid, Failed}
