@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from policyengine.base.errors import Error, did_you_mean, nearest
 from policyengine.base.files import is_within
@@ -25,12 +24,14 @@ def missing_files(pieces: Sequence[Piece], deleted: Sequence[str], config: Confi
 
 def _among(pieces: Sequence[Piece]) -> Iterator[Error]:
     """Those of the kustomizations among the pieces, unless one was rendered without complaint."""
-    own = (p for p in pieces if p.reported and p.overlays and not p.skip and p.offset is None)
-    for file, piece in {p.file: p for p in own if p.file.endswith(KUSTOMIZATION_NAMES)}.items():
-        if os.path.basename(file) in KUSTOMIZATION_NAMES:
-            with suppress(Error):  # It has been reported as unreadable.
-                kustomization = Kustomization(os.path.abspath(file), piece.text())
-                yield from _errors(kustomization, kustomization.entries, file)
+    for piece in pieces:
+        if piece.file.endswith(KUSTOMIZATION_NAMES) and piece.reported and not piece.skip:
+            path = os.path.abspath(piece.file)
+            found = piece.overlays and piece.overlays.at(os.path.dirname(path))
+            if found and found.path == path:
+                if isinstance(piece.source, bytes):  # An editor's, not yet saved.
+                    found = Kustomization(path, piece.text())
+                yield from _errors(found, found.entries, piece.file)
 
 
 def _still_listed(deleted: Sequence[str], config: Config) -> Iterator[Error]:
@@ -44,19 +45,20 @@ def _still_listed(deleted: Sequence[str], config: Config) -> Iterator[Error]:
 
 
 def _errors(kustomization: Kustomization, entries: Sequence[Entry], file: str) -> Iterator[Error]:
-    chain = ancestors(os.path.dirname(kustomization.path))
     for entry in entries:
         path = entry.located
+        if os.path.isfile(path) or _has_kustomization(path):
+            continue
         # A chart's values may come with the chart, when it is pulled.
         if entry.is_remote or entry.field == "helmcharts" or re.search(PLACEHOLDER, entry.text):
             continue
         if not os.path.exists(path):
             problem, help = "does not exist", _near_miss(path) or _GENERATED
-        elif os.path.isdir(path) and entry.is_resource and not _has_kustomization(path):
+        elif os.path.isdir(path) and entry.is_resource:
             problem, help = "is a directory with no `kustomization.yaml`", "list its files"
         else:
             continue
-        if not _may_come_later(path, chain):
+        if not _may_come_later(path, ancestors(os.path.dirname(kustomization.path))):
             message = f"kustomize would fail: `{entry.text}` {problem}"
             error = kustomization.error(entry.path, message, help)
             error.file = file
