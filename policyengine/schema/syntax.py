@@ -106,7 +106,7 @@ def indexes(text: str) -> list[range] | None:
     """Those that text such as `1,3-5` names, which must rise."""
     spans: list[range] = []
     for term in text.split(","):
-        ends = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", term)
+        ends = re.fullmatch(r"\+?([0-9]{1,18})(?:-\+?([0-9]{1,18}))?", term)
         if not ends or (ends[2] and int(ends[2]) <= int(ends[1])):
             return None
         if spans and int(ends[1]) < spans[-1].stop:
@@ -194,6 +194,7 @@ def webhook_url_fault(text: str) -> str | None:
     if "@" in url.netloc or url.query or url.fragment:
         return "has a user, a query or a fragment"
     is_sound = re.fullmatch(r"(\[.*\]|[^ :{}|\\^`]*)(:[0-9]*)?", url.netloc) and text.isprintable()
+    is_sound = is_sound and not re.search("%(?![0-9a-fA-F]{2})", text)
     return None if is_sound and text == text.lstrip() else "is not a URL"
 
 
