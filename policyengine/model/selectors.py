@@ -9,7 +9,7 @@ from policyengine.base.errors import BadValue
 from policyengine.base.json_paths import Json
 
 _TERM = r"\s*+(!?)\s*([\w./-]+)(?:\s*(==|=|!=)\s*+([\w.-]*)|\s+(in|notin)\s*\(([\w\s.,-]*)\))?\s*"
-_BETWEEN_COMMAS = r"((?:[^,(]|\([^()]*\)|\()*+),"
+_BETWEEN_COMMAS = r"((?>(?:[^,(]|\([^()]*\)|\()*)),"
 _NUMBER = "[-+]?[0-9]{1,63}"
 _STRUCTURED = ("matchLabels", "matchExpressions")
 _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn"}
