@@ -55,10 +55,8 @@ ZONE_IN_SCHEDULE_REFUSED = Feature(29)
 CONTAINER_RESTART_RULES = Feature(35, "ContainerRestartRules", 34)
 RESTART_ALL_CONTAINERS = Feature(36, "RestartAllContainersOnContainerExits", 35)
 RESIZE_WITHIN_ALLOCATABLE = Feature(36)
-MEMORY_VOLUME_RESIZE = Feature(NEVER, "InPlacePodVerticalScalingMemoryBackedVolumes", 37)
 STRICT_ADDRESSES = Feature(36, "StrictIPCIDRValidation", 33)
 IMAGE_VOLUME_NEEDS_REFERENCE = Feature(37)
-DEVICE_CLASSES_IN_QUOTAS = Feature(36, "DRAExtendedResource", 35, 37)
 SUSPENDED_JOB_RESOURCES = Feature(36, "MutablePodResourcesForSuspendedJobs", 35)
 STARTED_JOB_RESCHEDULING = Feature(36, "MutableSchedulingDirectivesForSuspendedJobs", 35)
 MUTABLE_VOLUME_AFFINITY = Feature(NEVER, "MutablePVNodeAffinity", 35)
@@ -154,7 +152,6 @@ NUMA_AWARE_CPU_PACKING = Feature(23)
 SHARED_DEVICES_ALIGNED = Feature(22)
 ABSENT_INIT_RESOURCES_IGNORED = Feature(31)
 MEMORY_GROUPS_ENFORCED = Feature(32)
-CGROUP_V1_REFUSED = Feature(35)
 
 # Eviction and OOM scores
 MERGED_EVICTION_DEFAULTS = Feature(33)
@@ -164,7 +161,6 @@ SIDECAR_OOM_SCORE = Feature(32)
 EVICTION_SUMS_SIDECARS = Feature(34)
 SIDECAR_STORAGE_LIMIT = Feature(37)
 HUGEPAGES_NOT_AVAILABLE = Feature(37, "HugepageAwareEviction", 37)
-MEMORY_QOS = Feature(37, "MemoryQoS", 22)
 
 _KUBELET_SETTING_SINCE = {
     "topologyManagerScope": 20,
