@@ -1,22 +1,28 @@
 - id: policyengine
   name: policyengine
   description: Check the Kubernetes manifests in a commit.
-  entry: policyengine check --skip-non-manifests --deletions
+  entry: policyengine check --skip-non-manifests
   language: python
   types_or: [yaml, json]
-  # pre-commit passes no deleted file, and would skip a commit that only deletes.
-  always_run: true
   # It spreads its own work over the cores, and one run gives one summary.
   require_serial: true
 
 - id: policyengine-fix
   name: policyengine --fix
   description: Check the Kubernetes manifests in a commit, and write the mutations to them.
-  entry: policyengine check --skip-non-manifests --deletions --fix
+  entry: policyengine check --skip-non-manifests --fix
   language: python
   types_or: [yaml, json]
-  always_run: true
   require_serial: true
+
+- id: policyengine-deletions
+  name: policyengine deletions
+  description: Check what the files that a commit deletes or moves leave broken.
+  entry: policyengine check --skip-non-manifests --deletions
+  language: python
+  # pre-commit passes no deleted file, and would skip a commit that only deletes.
+  pass_filenames: false
+  always_run: true
 
 - id: policyengine-test
   name: policyengine test

@@ -96,7 +96,7 @@ def test_a_rejected_manifest_stops_the_commit_until_it_is_mended(using):
 
 
 def test_a_commit_that_only_deletes_is_checked_too(using):
-    repository = using("policyengine")
+    repository = using("policyengine", "policyengine-deletions")
     files = {"app/web.yaml": POD % "web", "app/kustomization.yaml": "resources: [web.yaml]\n"}
     assert repository.commit(files).returncode == 0
     Path(repository.path, "app/web.yaml").unlink()
