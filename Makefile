@@ -12,6 +12,8 @@ demo: $(INSTALLED)
 	@$(BIN)/policyengine check examples/startup/too-low.yaml; test $$? -eq 1
 	@echo; echo "== mutate"
 	@$(BIN)/policyengine check examples/qos/capital-kind.yaml; test $$? -eq 1
+	@echo; echo "== start-up"
+	@$(BIN)/policyengine startup examples/startup/boosted.yaml
 	@echo; echo "== topology"
 	@$(BIN)/policyengine place $(STRANDED)/pods.yaml --nodes $(STRANDED)/node.yaml; test $$? -eq 1
 	@echo; echo "== eviction"

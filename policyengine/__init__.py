@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from policyengine.manifests.reader import Skipped as Skipped
     from policyengine.manifests.reader import read as read
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that each command loads only what it needs.
 _MODULES = {
