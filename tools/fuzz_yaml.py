@@ -1,7 +1,7 @@
 """Holds the quick way of reading YAML to the authority, on made-up and on damaged documents.
 
 `python -m tools.fuzz_yaml [--cases N] [--seed N] [FOLDER ...]` also tries every document in the
-folders, and damages those. Anything on standard error is rapidyaml's, and is a fault too.
+folders, and damages those.
 """
 
 import argparse
@@ -179,8 +179,9 @@ def cases(seed: int, samples: list[str]) -> Iterator[str]:
 
 
 def _outline(node: Node) -> Any:
-    inside = [(key.name, _outline(key), _outline(value)) for key, value in node.pairs or ()]
-    return node.start, node.end, inside or list(map(_outline, node.items or ()))
+    steps = [key.name for key, _ in node.pairs or ()] or range(len(node.items or ()))
+    inside = [[_outline(each) for each in node.child(step) or () if each] for step in steps]
+    return node.start, node.end, steps, inside
 
 
 def disagreement(text: str, value: Any, start: int) -> str | None:

@@ -44,7 +44,7 @@ class Document:
     """The index at which the value begins, after any comments."""
     json = False
     ordinary = False
-    """Whether it is YAML that `allowed.py` allows."""
+    """Whether it is YAML that `ordinary.py` reads."""
     irregular = False
     """Whether the text may hold something that `value` does not show."""
     lossy = False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -96,17 +95,17 @@ class Node:
         return trail
 
 
-def flow_layout(tokens: Iterable[Node | re.Match[str]]) -> Node:
-    """The layout of what stands between brackets or braces, from them and from its scalars."""
+def flow_layout(tokens: Iterable[Node | tuple[str, int]]) -> Node:
+    """The layout of brackets or braces, from its scalars and each sign's index."""
     stack: list[tuple[int, list[Node]]] = [(0, [])]
     for token in tokens:
         if isinstance(token, Node):
             stack[-1][1].append(token)
         elif token[0] in "[{":
-            stack.append((token.start(), []))
+            stack.append((token[1], []))
         else:
             start, children = stack.pop()
-            node = Node(start, token.end())
+            node = Node(start, token[1] + 1)
             node.children, node.is_mapping, node.flow = children, token[0] == "}", True
             stack[-1][1].append(node)
     return stack[0][1][0]
@@ -115,11 +114,19 @@ def flow_layout(tokens: Iterable[Node | re.Match[str]]) -> Node:
 def json_layout(text: str) -> Node:
     """The layout of a valid JSON value, which libyaml does not always take."""
     tokens = re.finditer(r'[][{}]|"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^][{}\s,:]+', text)
-    return flow_layout(token if token[0] in "[]{}" else _json_scalar(token) for token in tokens)
+    return flow_layout(map(_json_token, tokens))
 
 
-def _json_scalar(token: re.Match[str]) -> Node:
+def _loads(word: str) -> Any:
+    import json
+
+    return json.loads(word)
+
+
+def _json_token(token: re.Match[str]) -> Node | tuple[str, int]:
+    if token[0] in "[]{}":
+        return token[0], token.start()
     node, word = Node(*token.span()), token[0]
     node.style = '"' if word[0] == '"' else ""
-    node.value = word[1:-1] if node.style and "\\" not in word else json.loads(word)
+    node.value = word[1:-1] if node.style and "\\" not in word else _loads(word)
     return node

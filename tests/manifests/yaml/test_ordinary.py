@@ -1,4 +1,4 @@
-"""rapidyaml is only a shortcut: it must give what libyaml's events give, and print nothing."""
+"""The quick way is only a shortcut: it must give what libyaml's events give."""
 
 import subprocess
 import sys
@@ -17,19 +17,18 @@ ORDINARY = [
     "a:\r\n  b: |\r\n    c\r\n",
     "  - a: [\n      1, # one\n      2\n     ]\n",
     "# nothing\n",
+    "a: yes\nb: True\nc: ~\nd: 0644\ne: 0x1F\nf: 1_000\ng: inf\non: 1:30\n1.0: 1e3\n",
+    "a: | # b-\n  c\n   \nd: {e: f #\n }\n.g: '\t\n\n  h'\n",
 ]
 UNUSUAL = [
-    # kubectl reads these otherwise.
-    *(f"a: {word}\n" for word in ("yes", "True", "~", "0644", "0x1F", "1_000", ".inf", "!!str 1")),
-    *("on: a\n", "1.0: a\n", "null: a\n", "a: 1\na: 2\n", "<<: {a: 1}\n", "a: &b 1\nc: *b\n"),
-    *("a: b\x85c\n", "a: b\u2028c\n", "a: 1\n...\nb: 2\n"),
-    # It refuses these.
+    # These need the authority's care.
+    *("a: !!str 1\n", "a: 1\na: 2\n", "on: 1\ntrue: 2\n", "<<: {a: 1}\n", "a: &b 1\nc: *b\n"),
+    *("a: b\x85c\n", "a: b\u2028c\n", "a: 1\n...\nb: 2\n", "a: {b: 1, b: 2}\n"),
+    # kubectl refuses these, or we do.
     *('a: "\\/"\n', "a: [b?]\n", "a: \x1b\n", "k" * 1100 + ": 1\n", "a:\n\tb: 1\n", "a: b: c\n"),
     *("a:\n    b: 1\n  c: 2\n", "a:\n  - b\n  c: 1\n", "a: 1\n- b\n", "a: [b\n", "a: 'b\n"),
-    # rapidyaml gets these wrong.
-    *("a: inf\n", "a: {b: c #\n }\n", "a: {b: c\n  \n }\n", 'a: "b\\\n\n c"\n', "a:\n- b\n.c:\n"),
-    *('a: "b\n \\ \n\n c"\n', "a: | # b-\n  c\n", "a: " + "[" * 70 + "]" * 70 + "\n"),
-    "".join(f"{' ' * depth}a:\n" for depth in range(70)),
+    *("a: .inf\n", "null: a\n", "a: |\n    b\n  c\n", "a: " + "[" * 130 + "]" * 130 + "\n"),
+    "".join(f"{' ' * depth}a:\n" for depth in range(130)),
 ]
 
 
@@ -38,15 +37,19 @@ def test_what_people_write_is_read_the_quick_way():
 
 
 @pytest.mark.parametrize("text", UNUSUAL, ids=lambda text: ascii(text[:20]))
-def test_the_unusual_is_left_alone_in_silence(text, capfd):
+def test_the_unusual_is_left_alone(text):
     assert read_ordinary(text) is None
-    assert capfd.readouterr().err == ""
 
 
-def test_it_agrees_with_the_authority(root, capfd):
+def test_documents_share_no_collection():
+    first, second = (read_ordinary("a: {}\nb: []\nc: [1]\n")[0] for _ in range(2))
+    assert not any(first[key] is second[key] for key in "abc")
+
+
+def test_it_agrees_with_the_authority(root):
     samples = fuzz_yaml.documents_in([root / "examples"])
     taken, faults = fuzz_yaml.compare([*samples, *islice(fuzz_yaml.cases(1, samples), 15_000)])
-    assert (faults, capfd.readouterr().err) == ([], "")
+    assert faults == []
     assert taken > 2500
 
 
