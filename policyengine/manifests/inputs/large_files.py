@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from policyengine.base.english import alternatives
@@ -13,7 +14,7 @@ from policyengine.manifests.inputs.non_manifests import FOREIGN
 from policyengine.manifests.inputs.piece import PIECE_SIZE, WHOLE_SIZE, Piece
 from policyengine.manifests.yaml import limits
 from policyengine.manifests.yaml.document import Document
-from policyengine.manifests.yaml.stream import parsed
+from policyengine.manifests.yaml.stream import parsed, split
 
 _BLOCK = 1 << 16
 _LONGEST_MATCH = 512
@@ -185,11 +186,7 @@ def _runs(cursor: _Cursor) -> list[tuple[int, int]]:
 def cut(whole: Piece, file: BinaryIO) -> list[Piece]:
     window = Window(file)
     size = window.size
-    if (
-        whole.lenient
-        and size > limits.DOCUMENT_SIZE
-        and window.find(b"apiVersion", 0, size) == size
-    ):
+    if size > limits.DOCUMENT_SIZE and _is_foreign(whole, window):
         return [whole._replace(skip=FOREIGN)]
     pieces = []
     for span in _spans(whole.file, window):
@@ -204,7 +201,41 @@ def cut(whole: Piece, file: BinaryIO) -> list[Piece]:
                 items_of=span.items_of,
             )
         )
+    if refusal := _too_many_aliases(window, pieces):
+        if _is_foreign(whole, window):
+            return [whole._replace(skip=FOREIGN)]
+        raise refusal
     return pieces
+
+
+def _is_foreign(whole: Piece, window: Window) -> bool:
+    return whole.lenient and window.find(b"apiVersion", 0, window.size) == window.size
+
+
+def _too_many_aliases(window: Window, pieces: list[Piece]) -> Error | None:
+    """Each piece is read alone and under a limit of its own, so their sum is checked here."""
+    aliased = _aliased(window, pieces)
+    first_two, copied = list(islice(aliased, 2)), 0
+    for piece, start, end in chain(first_two, aliased) if len(first_two) == 2 else ():
+        parts = split(piece.file, decode(window.read(start, end)), 0, piece.line)
+        for document in parsed(part for part in parts if "*" in part.text and "&" in part.text):
+            copied += document.copied
+            if copied > limits.ALIASED_VALUES + end // limits.BYTES_PER_ALIASED_VALUE:
+                message = (
+                    f"the file's aliases expand past the limit of {limits.ALIASED_VALUES:,} values"
+                    f" and one for every {limits.BYTES_PER_ALIASED_VALUE} bytes"
+                )
+                help = "the limit is reached by this line, and nothing in the file was checked"
+                return Error(message, piece.file, document.line, help=help)
+    return None
+
+
+def _aliased(window: Window, pieces: list[Piece]) -> Iterator[tuple[Piece, int, int]]:
+    for piece in pieces:
+        start = piece.offset or 0
+        is_free = piece.json or piece.items_of or piece.size > limits.DOCUMENT_SIZE
+        if not is_free and _has_alias(window, start, start + piece.size):
+            yield piece, start, start + piece.size
 
 
 def _spans(name: str, window: Window) -> list[Span]:
@@ -261,7 +292,7 @@ def _yaml_item_spans(window: Window, start: int, end: int) -> list[Span]:
 
 def _has_alias(window: Window, start: int, end: int) -> bool:
     def names(indicator: bytes) -> set[bytes]:
-        pattern = indicator + rb"(?<=[\s\[{,:].)[\w-]{1,100}"
+        pattern = indicator + rb"(?<![^\s\[{,:?\x80-\xff].)[\w-]{1,100}"
         return {match[1:] for _, match in window.matches(pattern, start, end)}
 
     anchors = names(b"&")

@@ -49,6 +49,8 @@ class Document:
     """Whether the text may hold something that `value` does not show."""
     lossy = False
     """Whether U+FFFD in the text stands for bytes that were not valid."""
+    copied = 0
+    """How many values its aliases have copied."""
     failure: Unreadable | None = None
     _layout: Node | None = None
 

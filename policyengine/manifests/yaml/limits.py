@@ -6,6 +6,8 @@ DOCUMENT_SIZE = 8 * MIB
 LINES_AND_ITEMS = 500_000
 DEPTH = 128
 ALIASED_VALUES = 200_000
+BYTES_PER_ALIASED_VALUE = 3
+"""A file that is cut into pieces may copy one more for each 3 bytes: what `x, ` would cost."""
 LOSSES_REPORTED = 50
 
 

@@ -14,7 +14,7 @@ from policyengine.manifests.yaml.scalars import json_key
 class Node:
     """A scalar, an alias, a list (`items`) or a mapping (`pairs`), from `start` up to `end`."""
 
-    children: list[Any] | None = None
+    children: list[Node] | None = None
     """A list's items, or a mapping's keys and values in turn."""
     is_mapping = False
     value: Any = None

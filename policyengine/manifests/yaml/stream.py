@@ -58,11 +58,12 @@ def parsed(parts: Iterable[Document]) -> Iterator[Document]:
     copied = 0
     for document in parts:
         if not document.failure:
-            copied = _parse(document, copied)
+            _parse(document, copied)
+            copied += document.copied
         yield document
 
 
-def _parse(document: Document, copied: int) -> int:
+def _parse(document: Document, copied: int) -> None:
     if not document.text.endswith("\n"):
         # kubectl ends the last line, which a block scalar then keeps.
         document.text += "\n"
@@ -70,10 +71,10 @@ def _parse(document: Document, copied: int) -> int:
         limits.require_size(document.text)
     except Unreadable as failure:
         document.failure = failure
-        return copied
+        return
     if (found := read_ordinary(document.text)) is not None:
         document.ordinary, (document.value, document.start) = True, found
-        return copied
+        return
     from policyengine.manifests.yaml.values import Builder
 
     builder = Builder(document.text, copied)
@@ -84,7 +85,7 @@ def _parse(document: Document, copied: int) -> int:
     else:
         document.start = builder.start
         document.irregular, document.item_starts = builder.irregular, builder.item_starts
-    return builder.copied
+    document.copied = builder.copied - copied
 
 
 def _json_documents(
