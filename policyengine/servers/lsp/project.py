@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
 from policyengine.base import packages
@@ -17,8 +17,9 @@ from policyengine.evaluator.settings.config import FILE, Config, find_config
 from policyengine.evaluator.settings.config_file import read_config
 from policyengine.language.vocabulary import Vocabulary
 from policyengine.manifests.inputs.piece import Piece
-from policyengine.manifests.inputs.walk import ancestors, is_repository, stamp
+from policyengine.manifests.inputs.walk import ancestors, is_repository
 from policyengine.manifests.rendered_origins import Origins
+from policyengine.servers.watched_files import stamps
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ class _Kept(Generic[T]):
         self._value: T | Error | None = None
 
     def get(self, paths: list[str], *more: object) -> T:
-        key = [*_stamps(paths)], more
+        key = stamps(paths), more
         if self._value is None or key != self._key:
             try:
                 self._value = self._build()
@@ -112,13 +113,3 @@ class Project:
 def _paths(*lists: tuple[object, ...]) -> list[str]:
     named = (each for paths in lists for each in paths if isinstance(each, str))
     return list(map(packages.locate, named))
-
-
-def _stamps(paths: list[str]) -> Iterator[object]:
-    for path in paths:
-        files = [] if os.path.isdir(path) else [path]
-        for folder, folders, names in os.walk(path):
-            folders[:] = (name for name in folders if name[0] != ".")
-            files += (os.path.join(folder, name) for name in names if name[0] != ".")
-        for file in files:
-            yield file, stamp(file)

@@ -3,16 +3,15 @@
 import os
 import ssl
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from policyengine.base.errors import Error
 from policyengine.commands.admit import Admission
+from policyengine.servers.watched_files import Stamps, stamps
 from policyengine.servers.webhook import log
 
 T = TypeVar("T")
-Stamp = dict[str, tuple[int, int, int] | None]
-
 INTERVAL = 0.25
 """Seconds between looks at the files."""
 _RETRY_SECONDS = 10
@@ -28,7 +27,8 @@ class Reloaded(Generic[T]):
         self.failure: str | None = None
         """Why the files as they are now are not in use."""
         self._seen = self._tried = self._stamp()
-        if any(each and each[0] >= started for each in self._seen.values()):
+        change_times = (ctime for *_, ctime in filter(None, self._seen.values()))
+        if any(ctime >= started for ctime in change_times):
             self._tried = {}  # It may have been read before that change.
         self._retry_at = float("inf")
 
@@ -53,8 +53,8 @@ class Reloaded(Generic[T]):
         }
         return True
 
-    def _stamp(self) -> Stamp:
-        return {file: _stat(file) for path in self._paths(self.value) for file in _files(path)}
+    def _stamp(self) -> Stamps:
+        return stamps(self._paths(self.value))
 
 
 def rules(load: Callable[[], Admission]) -> Reloaded[Admission]:
@@ -81,19 +81,3 @@ def certificate(file: str, key: str) -> Reloaded[ssl.SSLContext]:
         return context
 
     return Reloaded(load, lambda _: (file, key))
-
-
-def _files(path: str) -> Iterator[str]:
-    yield path
-    for folder, folders, names in os.walk(path):
-        folders[:] = (name for name in folders if name[0] != ".")
-        yield from (os.path.join(folder, name) for name in names if name[0] != ".")
-
-
-def _stat(file: str) -> tuple[int, int, int] | None:
-    """Through links, which is how the kubelet swaps a mounted ConfigMap or Secret."""
-    try:
-        found = os.stat(file)
-    except OSError:
-        return None
-    return None if os.path.isdir(file) else (found.st_ctime_ns, found.st_ino, found.st_size)

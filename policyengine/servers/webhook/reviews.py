@@ -34,13 +34,11 @@ def read(body: bytes) -> Request:
         review = orjson.loads(body)
     except orjson.JSONDecodeError:
         raise Error("the body is not valid JSON") from None
-    if type(review) is not dict or (review.get("apiVersion"), review.get("kind")) != (
-        VERSION,
-        "AdmissionReview",
-    ):
+    envelope = type(review) is dict and (review.get("apiVersion"), review.get("kind"))
+    if envelope != (VERSION, "AdmissionReview"):
         raise Error(f"the body is not an AdmissionReview of {VERSION}")
     sent = review.get("request")
-    if type(sent) is not dict or not (_text(sent, "uid")):
+    if type(sent) is not dict or not _text(sent, "uid"):
         raise Error("`request.uid` is not set")
     operation = sent.get("operation")
     if operation not in _OPERATIONS:
