@@ -131,7 +131,7 @@ def _issued(answer: Json, version: str) -> Credentials:
     return Credentials(
         f"Bearer {token}" if token else None,
         f"{certificate}\n{status['clientKeyData']}".encode() if certificate else None,
-        datetime.fromisoformat(until.replace("Z", "+00:00")).timestamp() if until else float("inf"),
+        datetime.fromisoformat(until).timestamp() if until else float("inf"),
     )
 
 

@@ -118,9 +118,9 @@ def avoids_itself(pod: Pod) -> bool:
 
 def host_ports(pod: Pod) -> tuple[Port, ...]:
     found = []
-    for container in pod.all_containers:
+    for container in pod.running_containers:
         ports = container.data.get("ports")
-        if (container.is_sidecar or not container.is_init) and isinstance(ports, list):
+        if isinstance(ports, list):
             for port in (port for port in ports if isinstance(port, dict)):
                 own = port.get("containerPort") if pod.spec.get("hostNetwork") else None
                 if number := port.get("hostPort") or own:

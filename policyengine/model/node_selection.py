@@ -27,6 +27,10 @@ class Toleration(NamedTuple):
         )
 
 
+EVERY_TAINT = (Toleration(""),)
+"""Tolerations that leave a choice of nodes to their labels."""
+
+
 def _condition(name: str, effect: str = "NoSchedule") -> Toleration:
     return Toleration(f"node.kubernetes.io/{name}", effect=effect)
 
@@ -56,6 +60,12 @@ class Constraints(NamedTuple):
         return taint.effect in effects and not any(t.tolerates(taint) for t in self.tolerations)
 
 
+def daemon_tolerations(spec: Json) -> tuple[Toleration, ...]:
+    """Those that the DaemonSet controller adds to a pod with this spec."""
+    network = (_condition("network-unavailable"),) if spec.get("hostNetwork") else ()
+    return _ADDED_TO_EVERY_POD + _ADDED_TO_DAEMONS + network
+
+
 def constraints_of(pod: Pod, daemon: bool = False) -> Constraints:
     """Raises ShapeError for a malformed affinity."""
     selector = [Requirement(key, "In", (_text(value),)) for key, value in pod.node_selector.items()]
@@ -63,11 +73,7 @@ def constraints_of(pod: Pod, daemon: bool = False) -> Constraints:
         Toleration(*(_text(item.get(field)) for field in Toleration._fields))
         for item in pod.tolerations
     ]
-    tolerations += _ADDED_TO_EVERY_POD
-    if daemon:
-        tolerations += _ADDED_TO_DAEMONS
-        if pod.spec.get("hostNetwork"):
-            tolerations.append(_condition("network-unavailable"))
+    tolerations += daemon_tolerations(pod.spec) if daemon else _ADDED_TO_EVERY_POD
     affinity = _affinity(pod.spec, (*pod.path, "spec"))
     return Constraints(
         _text(pod.spec.get("nodeName")), tuple(selector), affinity, tuple(tolerations)
@@ -105,12 +111,18 @@ def selector_at(holder: Json, key: str, path: Path) -> Selector | None:
 def requirements_at(term: Json, key: str, path: Path) -> Selector:
     requirements = []
     for index, item in enumerate(mappings_at(term, key, path)):
-        values = item.get("values") or []
-        if not isinstance(values, list):
-            raise ShapeError((*path, key, index, "values"), "a list")
         label, operator = _text(item.get("key")), _text(item.get("operator"))
-        requirements.append(Requirement(label, operator, tuple(map(_text, values))))
+        values = texts_at(item, "values", (*path, key, index))
+        requirements.append(Requirement(label, operator, values))
     return tuple(requirements)
+
+
+def texts_at(holder: Json, key: str, path: Path) -> tuple[str, ...]:
+    """Read a list of strings. A null item is empty, as it is to the server."""
+    values = holder.get(key) or []
+    if not isinstance(values, list):
+        raise ShapeError((*path, key), "a list")
+    return tuple(map(_text, values))
 
 
 def _text(value: object) -> str:

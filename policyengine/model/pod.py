@@ -82,6 +82,11 @@ class Container:
         self.is_sidecar = is_init and data.get("restartPolicy") == "Always"
 
     @property
+    def keeps_running(self) -> bool:
+        """False for an init container that ends before the next one starts."""
+        return self.is_sidecar or not self.is_init
+
+    @property
     def title(self) -> str:
         """How a sentence refers to it."""
         role = "sidecar" if self.is_sidecar else "init container" if self.is_init else "container"
@@ -138,6 +143,15 @@ class Pod:
     def all_containers(self) -> list[Container]:
         """In the order that the kubelet starts them."""
         return self.init_containers + self.containers
+
+    @property
+    def running_containers(self) -> list[Container]:
+        """Those that run once the pod has started: the sidecars, then the app containers."""
+        return [each for each in self.all_containers if each.keeps_running]
+
+    @property
+    def uses_pod_resources(self) -> bool:
+        return self.resources is not None and not self.resources.is_empty
 
     def need_networks(self) -> None:
         """Raise MissingContext unless it is known which devices its networks ask for."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from policyengine.base.errors import Error, Errors
+from policyengine.base.errors import Error, Errors, flatten
 from policyengine.base.json_paths import Json, ShapeError, dotted
 from policyengine.manifests.manifest import Manifest
 from policyengine.model.fleet import Fleet
@@ -40,25 +40,19 @@ def describe(
     errors, described = assignment.errors, []
     built: dict[str, Node] = {}
     for node, parts in sorted(assignment.nodes.items()):
-        metadata = {
-            "name": node,
-            **({"labels": labels} if (labels := assignment.labels(node)) else {}),
-        }
+        labels = assignment.labels(node)
+        metadata = {"name": node, **({"labels": labels} if labels else {})}
         attempts = [parts]
-        if discovered_roles := [
-            role for role in SETTINGS if role in parts and parts[role].discovered
-        ]:
+        if found := [role for role in SETTINGS if role in parts and parts[role].discovered]:
             # Settings found among the manifests may be a fragment. If invalid, rules report them.
-            attempts.append(
-                {role: part for role, part in parts.items() if role not in discovered_roles}
-            )
+            attempts.append({role: part for role, part in parts.items() if role not in found})
         for attempt in attempts:
             try:
                 described.append(_describe(metadata, attempt, version, built))
                 break
             except Error as error:
                 if attempt is attempts[-1]:
-                    errors += error.errors if isinstance(error, Errors) else [error]
+                    errors += flatten(error)
     errors += _pool_errors(described, assignment.nodes)
     if errors:
         raise Errors(list({str(error): error for error in errors}.values()))

@@ -94,7 +94,7 @@ def _text_files(directory: str) -> Iterator[str]:
 
 
 def _whole_pastes(pieces: list[Piece]) -> Iterator[Piece]:
-    """A large file is cut where YAML could be cut, which a fleet's description cannot bear."""
+    """Rejoins a large file of pasted text, which was split into pieces as if it were YAML."""
     for _, same in groupby(pieces, key=lambda piece: piece.file):
         first, *rest = same
         if first.offset is not None:
@@ -109,7 +109,7 @@ def _whole_pastes(pieces: list[Piece]) -> Iterator[Piece]:
 
 
 def _read(piece: Piece, optional: bool) -> list[Manifest]:
-    """An `optional` file merely lies in a directory, so it may be anything."""
+    """An `optional` file was found in a directory and not named, so it may be unrelated."""
     if piece.offset is not None or piece.skip:
         return [] if optional else _documents(piece)
     text = piece.text()

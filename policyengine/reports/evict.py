@@ -192,21 +192,21 @@ def _pressure_sentences(pressure: Pressure, forecast: Forecast, signal: Signal) 
     thresholds = ", ".join(map(_threshold, pressure.triggers))
     reclaim = pressure.triggers[0].minimum_reclaim
     yield f"thresholds{whose}: {thresholds}; minimum reclaim {reclaim.text if reclaim else 0}"
-    if pressure.phantom:
-        counted = f"before 1.37, {size(pressure.phantom)} of hugepages count as available"
+    if pressure.hugepages:
+        counted = f"before 1.37, {size(pressure.hugepages)} of hugepages count as available"
         effect = "so the OOM killer acts first, and the kubelet never evicts for memory"
         yield f"{counted}, {effect if oom_killer_first(pressure) else 'so eviction comes late'}"
     if pressure.source is None or pressure.available is None:
         return
     level = amount(pressure.available, signal)
     opening = _SOURCES[pressure.source].format(signal=signal.name, amount=level)
-    if pressure.source == "supposed" and pressure.available < pressure.phantom:
+    if pressure.source == "supposed" and pressure.available < pressure.hugepages:
         yield f"{signal.name} cannot fall to {level}: ordinary memory runs out before that"
         return
     if not pressure.rounds:
-        free = size(max(0, pressure.available - pressure.phantom))
+        free = size(max(0, pressure.available - pressure.hugepages))
         yield f"{opening}: no threshold is met" + (
-            f", though only {free} of that is ordinary memory" if pressure.phantom else ""
+            f", though only {free} of that is ordinary memory" if pressure.hugepages else ""
         )
         return
     yield f"{opening}: {signal.condition}"

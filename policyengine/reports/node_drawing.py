@@ -123,17 +123,12 @@ def _memory(host: Host, position: int, marked: list[tuple[str, Placement]]) -> I
         if size > 0 and not host.machine.pins_memory:
             yield name, "", f"{total}, not pinned"
         elif size > 0:
-            free, parts = (
-                host.memory.free[key],
-                Counter({RESERVED: size - host.memory.allocatable[key]}),
-            )
+            free = host.memory.free[key]
+            parts = Counter({RESERVED: size - host.memory.allocatable[key]})
             for mark, placement in marked:
                 parts[mark] += placement.before.memory.free[key] - placement.after.memory.free[key]
-            yield (
-                name,
-                _bar(parts, free, size),
-                f"{availability.quantity(name, free)} of {total} free",
-            )
+            summary = f"{availability.quantity(name, free)} of {total} free"
+            yield name, _bar(parts, free, size), summary
 
 
 def _devices(host: Host, locality: int, marked: list[tuple[str, Placement]]) -> list[Row]:

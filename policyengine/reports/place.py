@@ -155,7 +155,7 @@ def _drains(drains: list[Drain] | None, verbose: bool) -> Iterator[str]:
         reasons += [f"a pod of {name} then finds no room" for name in drain.pending]
         if bare := drain.unmanaged:
             have = "has" if len(bare) == 1 else "have"
-            pods = listed(bare, most=len(bare)) if verbose else listed(bare)
+            pods = listed(bare, most=None) if verbose else listed(bare)
             reasons.append(f"{pods} {have} no controller, so it needs --force")
         for reason in reasons:
             nodes.setdefault(reason, []).append(drain.node)

@@ -17,18 +17,14 @@ from policyengine.model.scheduler.replicas import Arrival, Diagnosis, Replicas
 from policyengine.model.topology.admission import Grant, Placement
 from policyengine.model.topology.machine import Machine
 from policyengine.model.topology.topology_manager import Hint
+from policyengine.reports.json import VERSION, item_lines
 
 
 def place_json_lines(placements: Placements) -> Iterator[str]:
     """One document, with a line for each pod, so that no more than a line is held at once."""
-    yield '{"version": 1, "placements": ['
-    previous = None
-    for workload in placements.workloads:
-        for entry in _entries(placements, workload):
-            if previous:
-                yield f"{previous},"
-            previous = json.dumps(entry)
-    yield f"{previous or ''}],"
+    yield f'{{"version": {VERSION}, "placements": ['
+    yield from item_lines(e for each in placements.workloads for e in _entries(placements, each))
+    yield "],"
     yield json.dumps(_fleet(placements), indent=2).removeprefix("{\n")
 
 

@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 
 from policyengine.base.json_paths import Json, Path, dig
+from policyengine.model.node_selection import daemon_tolerations
 
 _HASH = "7c9d5b8f64"
 _MINUTE = "29000000"
-_DAEMON_TAINTS = {
-    "NoExecute": ("not-ready", "unreachable"),
-    "NoSchedule": ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"),
-}
 
 
 def dependents(owner: Json, template: Path) -> Iterator[tuple[Json, Path]]:
@@ -91,11 +88,9 @@ def _daemon_pod(owner: Json) -> Json:
     pod = _owned(owner, "v1", "Pod", owner["spec"]["template"], generateName=prefix)
     pod["metadata"]["labels"] |= {"controller-revision-hash": _HASH, "pod-template-generation": "1"}
     spec = pod["spec"]
-    taints = [(effect, name) for effect, names in _DAEMON_TAINTS.items() for name in names]
-    taints += [("NoSchedule", "network-unavailable")] if spec.get("hostNetwork") else []
     added = [
-        {"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect}
-        for effect, name in taints
+        {"key": each.key, "operator": each.operator, "effect": each.effect}
+        for each in daemon_tolerations(spec)
     ]
     own = spec.get("tolerations", [])
     spec["tolerations"] = own + [each for each in added if each not in own]

@@ -160,7 +160,7 @@ def _tracked(key: str) -> tuple[str, str] | None:
 
 
 def _breaches(pod: Pod, side: str, name: str, most: Quantity, source: str) -> Iterator[Cause]:
-    if name in COUNTED and (pod.resources is None or pod.resources.is_empty):
+    if name in COUNTED and not pod.uses_pod_resources:
         for container in pod.all_containers:
             if name not in getattr(container.resources, side):
                 lack = container.resources.phrase(side, name)

@@ -13,7 +13,6 @@ from policyengine.base.errors import Problem
 from policyengine.base.json_paths import Path, dig
 from policyengine.base.quantity import ZERO, Quantity, QuantityError, parse_quantity
 from policyengine.model import versions
-from policyengine.model.kubelet.pinning import uses_pod_resources
 from policyengine.model.node import Node
 from policyengine.model.pod import Amounts, Container, Pod, QoS, Resources
 from policyengine.model.versions import Version
@@ -118,7 +117,7 @@ def _barred(old: Pod, new: Pod, version: Version) -> Problem | None:
         return Problem(spec, f"Kubernetes {version} resizes pods only with the {gate} gate on")
     if _MIRROR in old.annotations:
         return Problem(spec, "static pods cannot be resized", "edit its file on the node instead")
-    pod_level = uses_pod_resources(old) or uses_pod_resources(new)
+    pod_level = old.uses_pod_resources or new.uses_pod_resources
     if pod_level and not version.has(versions.POD_LEVEL_RESIZE):
         return Problem((*spec, "resources"), "pods with pod-level resources cannot be resized")
     if dig(old.spec, ("os", "name")) == "windows":
@@ -162,24 +161,25 @@ def infeasible(old: Pod, new: Pod, node: Node) -> str | None:
     return beyond_allocatable(old, new, node)
 
 
-def beyond_allocatable(old: Pod, new: Pod, node: Node) -> str | None:
+def _raised_requests(old: Pod, new: Pod) -> Iterator[tuple[str, Quantity]]:
     held, requests = old.scheduled_requests(), new.scheduled_requests()
     for resource in RESIZABLE:
-        wanted = requests.get(resource, ZERO)
-        if wanted > held.get(resource, ZERO) and wanted > (most := node.allocatable_of(resource)):
+        if (wanted := requests.get(resource, ZERO)) > held.get(resource, ZERO):
+            yield resource, wanted
+
+
+def beyond_allocatable(old: Pod, new: Pod, node: Node) -> str | None:
+    for resource, wanted in _raised_requests(old, new):
+        if wanted > (most := node.allocatable_of(resource)):
             return f"the pod would request {wanted} of {resource}, and {most} is allocatable"
     return None
 
 
 def deferred(old: Pod, new: Pod, node: Node, others: Sequence[Pod]) -> str | None:
     """Why the kubelet would wait with a feasible resize until one of the node's other pods goes."""
-    held, requests = old.scheduled_requests(), new.scheduled_requests()
-    for resource in RESIZABLE:
-        wanted = requests.get(resource, ZERO)
+    for resource, wanted in _raised_requests(old, new):
         taken = sum((each.scheduled_requests().get(resource, ZERO) for each in others), ZERO)
-        if wanted > held.get(resource, ZERO) and wanted > (
-            left := node.allocatable_of(resource) - taken
-        ):
+        if wanted > (left := node.allocatable_of(resource) - taken):
             return f"the pod would request {wanted} of {resource}, and the other pods leave {left}"
     return None
 

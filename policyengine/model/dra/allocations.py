@@ -26,7 +26,7 @@ class Allocation(NamedTuple):
     """Those that can reach them all."""
 
 
-class Outlook:
+class Feasibility:
     """The nodes on which some claims could be allocated now."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Allocations:
         """So that a pod which is put back after a trial gets what it had."""
         self._changes: list[int] = []
         """The nodes that each change concerned."""
-        self._outlooks: dict[tuple[Spec, ...], Outlook] = {}
+        self._feasibility: dict[tuple[Spec, ...], Feasibility] = {}
         self._exported: dict[Key, Allocation] = {}
         """Those that come with the running pods which use them, and go with the last."""
         self._lasting: set[Key] = set()
@@ -83,31 +83,31 @@ class Allocations:
     def problem(self, claims: Iterable[Claim], node: int) -> tuple[Problem, list[Device]]:
         return self.offers(claims).problem(node, self.holders)
 
-    def outlook(self, claims: Claims) -> Outlook:
+    def feasibility(self, claims: Claims) -> Feasibility:
         """For those that are not allocated. Only the nodes where something changed are searched."""
         wanted = self.unallocated(claims)
-        outlook = self._outlooks.setdefault(tuple(claim.spec for claim in wanted), Outlook())
+        known = self._feasibility.setdefault(tuple(claim.spec for claim in wanted), Feasibility())
         stale = self.fleet.all
-        if outlook.changes_seen is not None:
-            stale = reduce(or_, self._changes[outlook.changes_seen :], 0)
-        outlook.changes_seen = len(self._changes)
+        if known.changes_seen is not None:
+            stale = reduce(or_, self._changes[known.changes_seen :], 0)
+        known.changes_seen = len(self._changes)
         if not stale:
-            return outlook
-        outlook.doubt = outlook.doubt or next(filter(None, (c.spec.obstacle for c in wanted)), None)
-        outlook.passing &= ~stale
-        outlook.failing &= ~stale
-        outlook.undecided &= ~stale
+            return known
+        known.doubt = known.doubt or next(filter(None, (c.spec.obstacle for c in wanted)), None)
+        known.passing &= ~stale
+        known.failing &= ~stale
+        known.undecided &= ~stale
         offers = self.offers(wanted)
         for node in positions(stale):
-            answer = None if outlook.doubt else allocate(offers.problem(node, self.holders)[0])
+            answer = None if known.doubt else allocate(offers.problem(node, self.holders)[0])
             if answer is None or answer.undecided:
-                outlook.doubt = outlook.doubt or _past_limit()
-                outlook.undecided |= 1 << node
+                known.doubt = known.doubt or _past_limit()
+                known.undecided |= 1 << node
             elif answer.fault:
-                outlook.failing |= 1 << node
+                known.failing |= 1 << node
             if answer is None or answer.undecided or answer.picks is not None:
-                outlook.passing |= 1 << node
-        return outlook
+                known.passing |= 1 << node
+        return known
 
     def add(self, claims: Claims, node: int) -> None:
         """A pod comes to the node."""

@@ -50,14 +50,11 @@ def excesses(
     for free in wanted:
         rivals = sum((sizes for own, sizes in wanted.items() if own <= free), Counter[Claims]())
         if rivals.total() > len(free):
-            names, drivers = (
-                listed(c.owner for c in rivals),
-                listed(sorted({d.driver for d in free})),
-            )
+            names = listed(claims.owner for claims in rivals)
+            drivers = listed(sorted({device.driver for device in free}))
             want = f"{names} want {plural(rivals.total(), 'device')} of {drivers}"
-            found = (
-                dict.fromkeys(rivals, f"{want}, and {len(free):,} that suit them are free") | found
-            )
+            for claims in rivals:
+                found.setdefault(claims, f"{want}, and {len(free):,} that suit them are free")
     return found
 
 

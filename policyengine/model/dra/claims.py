@@ -9,7 +9,7 @@ from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Json, Path, ShapeError, mapping_at
 from policyengine.model.dra import fields
 from policyengine.model.dra.slices import DeviceId
-from policyengine.model.node_selection import Term
+from policyengine.model.node_selection import Term, texts_at
 
 _OF_REQUEST = ("name", "deviceClassName", "selectors", "allocationMode", "count")
 
@@ -83,10 +83,9 @@ def read_spec(item: Json, path: tuple[str, ...]) -> Spec:
         requests.append(_request(name, exactly or request, where + ("exactly",) * bool(exactly)))
     for constraint, where in fields.entries(devices, "constraints", at):
         obstacles.append(fields.beyond(constraint, ("matchAttribute", "requests"), "a claim"))
-        if not isinstance(names := constraint.get("requests") or [], list):
-            raise ShapeError((*where, "requests"), "a list")
+        names = texts_at(constraint, "requests", where)
         attribute = fields.text(constraint, "matchAttribute", where)
-        constraints.append(Constraint(attribute, tuple(map(str, names))))
+        constraints.append(Constraint(attribute, names))
     return Spec(tuple(requests), tuple(constraints), obstacle=next(filter(None, obstacles), None))
 
 

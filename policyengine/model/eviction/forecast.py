@@ -81,8 +81,7 @@ def forecast(
                 for order in (kubelet, other)
             ]
         real, expected = ranges[id(pod), amount]
-        running = (c for c in pod.all_containers if c.is_sidecar or not c.is_init)
-        scores = {c.name: oom_score_adj(pod, c, capacity, version) for c in running}
+        scores = {c.name: oom_score_adj(pod, c, capacity, version) for c in pod.running_containers}
         exceeded = stats and overrun(pod, stats, layout, version)
         return _Ranked(
             Place(member, real if by_kubelet else expected, scores, exceeded), real, expected

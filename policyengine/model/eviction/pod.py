@@ -48,6 +48,7 @@ def volume_bound(pod: Pod, volume: EmptyDir) -> tuple[str, Quantity | None, str]
     resource, whole = MEMORY, memory_limit(pod)
     if volume.medium != "Memory":
         sizes = [name for name in pod.total("limits") if is_hugepages(name)]
+        # The medium `HugePages-2Mi` draws on the resource `hugepages-2Mi`.
         resource = sizes[0] if len(sizes) == 1 else "h" + volume.medium[1:].replace("P", "p", 1)
         whole = pod.total("limits").get(resource)
     # A page is charged to the container that first writes it.

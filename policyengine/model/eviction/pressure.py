@@ -59,7 +59,7 @@ class Pressure(NamedTuple):
     rounds: list[Round]
     refused: list[Workload]
     """The workloads whose new pods the node refuses while the pressure lasts."""
-    phantom: int = 0
+    hugepages: int = 0
     """The hugepages that the kubelet counts as available memory, though no pod can use them so."""
 
 
@@ -84,8 +84,10 @@ def pressure_on(
     allocatable = node.allocatable.get(signal.resource) if node and described else None
     capacity = level.capacity if level else stated.value if stated else None
 
-    phantom = _phantom_memory(node) if node and signal.resource == MEMORY else 0
-    quiet = Pressure(kubelet, assumed, watched, capacity, allocatable, None, None, [], [], phantom)
+    hugepages = _hugepages_counted(node) if node and signal.resource == MEMORY else 0
+    quiet = Pressure(
+        kubelet, assumed, watched, capacity, allocatable, None, None, [], [], hugepages
+    )
 
     source: Source | None
     if supposed is not None:
@@ -93,11 +95,11 @@ def pressure_on(
     elif level is not None:
         available, source = level.available, "measured"
     elif forecast.measured and signal.resource == MEMORY and allocatable and capacity:
-        available = _estimated_memory(group, allocatable, watched, capacity) + phantom
+        available = _estimated_memory(group, allocatable, watched, capacity) + hugepages
         source = "estimated"
     else:
         return quiet
-    if source == "supposed" and available < phantom:
+    if source == "supposed" and available < hugepages:
         return quiet._replace(available=available, source=source)
 
     ranking = forecast.ranking if forecast.measured else []
@@ -114,7 +116,7 @@ def pressure_on(
     return quiet._replace(available=available, source=source, rounds=rounds, refused=refused)
 
 
-def _phantom_memory(node: Node) -> int:
+def _hugepages_counted(node: Node) -> int:
     """Hugepages are part of the node's capacity, and never of its working set."""
     if node.version.has(HUGEPAGES_NOT_AVAILABLE):
         return 0
@@ -124,7 +126,7 @@ def _phantom_memory(node: Node) -> int:
 def oom_killer_first(pressure: Pressure) -> bool:
     """Whether ordinary memory runs out before any threshold can be met."""
     thresholds = (amount_of(each.threshold, pressure.capacity) for each in pressure.triggers)
-    return pressure.phantom > 0 and all(each <= pressure.phantom for each in thresholds)
+    return pressure.hugepages > 0 and all(each <= pressure.hugepages for each in thresholds)
 
 
 def amount_of(threshold: Threshold, capacity: int | None) -> int:

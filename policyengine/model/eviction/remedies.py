@@ -19,7 +19,6 @@ from policyengine.model.eviction.pod import ranked_request
 from policyengine.model.eviction.ranking import RankRange
 from policyengine.model.eviction.signals import Signal
 from policyengine.model.eviction.usage import UNBOUNDED, most
-from policyengine.model.kubelet.pinning import uses_pod_resources
 from policyengine.model.node import Node
 from policyengine.model.pod import Pod
 
@@ -113,7 +112,7 @@ def _fits_quotas(pod: Pod, resource: str, context: Context) -> bool:
 
 
 def _least_request(contest: Contest, pod: Pod) -> Pod | None:
-    """Its rank changes only where it gets less far over its request than the rival, or not over."""
+    """Tries the request that puts its excess just below the rival's, and then its peak use."""
     signal, context = contest.signal, contest.context
     peak = most(pod, signal) if contest.peak is None else contest.peak
     if not signal.in_bytes or peak == UNBOUNDED:
@@ -135,7 +134,7 @@ def _requesting(pod: Pod, resource: str, total: int, context: Context) -> Pod | 
     """The pod with a ranked request of `total` or just over. None if its limits leave no room."""
     holders: dict[str | None, Pair] = {}
     sums_sidecars = context.version.has(versions.EVICTION_SUMS_SIDECARS)
-    if pod.resources is not None and uses_pod_resources(pod) and sums_sidecars:
+    if pod.resources is not None and pod.uses_pod_resources and sums_sidecars:
         if resource not in resize.RESIZABLE:
             return None
         holders[None] = pair_of(pod.resources, resource)

@@ -6,13 +6,9 @@ from policyengine.model.pod import Container, Pod, QoS
 from policyengine.model.versions import Version
 
 
-def uses_pod_resources(pod: Pod) -> bool:
-    return pod.resources is not None and not pod.resources.is_empty
-
-
 def is_managed(pod: Pod, version: Version) -> bool:
     """Whether the CPU and memory managers look at the pod at all."""
-    skipped = uses_pod_resources(pod) and version.has(versions.MANAGERS_SKIP_POD_RESOURCES)
+    skipped = pod.uses_pod_resources and version.has(versions.MANAGERS_SKIP_POD_RESOURCES)
     return pod.qos is QoS.Guaranteed and not skipped
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -114,7 +113,7 @@ class Bounds:
         return None
 
     def _is_shut_out(self, replica: Replica) -> bool:
-        """For a pod that has but one node to go to, as have all those before it."""
+        """Whether a DaemonSet's pod, or one with a `nodeName`, can never get its one node."""
         start = self._start
         if replica in start.node_of or replica in start.refused or replica in start.preempted:
             return (
@@ -134,7 +133,7 @@ class Bounds:
 
     def _fitting(self, base: Scheduler, pod: PodInfo, own: Pods, wanted: int) -> int:
         index, volumes = self._cluster.index, pod.volumes
-        nodes, together = self._companionable(base, pod, own)
+        nodes, together = self._within_affinity(base, pod, own)
         apart = [term.key for term in required(pod, anti=True) if index.matches(term.pods, pod)]
         spread = [(c, tally) for c, tally in base.spread.hard(pod) if c.selector]
         each = 1 if pod.ports or any(not shares for _, shares in volumes.disks) else wanted
@@ -156,7 +155,7 @@ class Bounds:
         limits += (max(self._sums(room, key).values(), default=0) for key in together)
         return min(sum(room.values()), *limits)
 
-    def _companionable(self, base: Scheduler, pod: PodInfo, own: Pods) -> tuple[int, list[str]]:
+    def _within_affinity(self, base: Scheduler, pod: PodInfo, own: Pods) -> tuple[int, list[str]]:
         """The nodes that its affinity could come to allow, and the keys that keep it together."""
         nodes, terms = _reach(base, pod), required(pod, anti=False)
         if not terms:
@@ -240,7 +239,7 @@ class Bounds:
 
     @cached_property
     def _reaches(self) -> dict[PodInfo, int]:
-        """The nodes open to each lasting pod. One that is short on its own would blame the rest."""
+        """The nodes open to each pod, except Jobs and workloads that are short on their own."""
         base = self._base(_NO_PRIORITY)
         lasting = (w for w in self._arriving if not w.finishes and not self.alone(w))
         return {workload.info: _reach(base, workload.info) for workload in lasting}
@@ -268,24 +267,23 @@ class Bounds:
             demand = sum(pod.requests[resource] // unit * count for pod, count in users)
             self._excesses[key] = ""
             if demand > supply:
-                words = _shortfall(resource, unit, demand, supply)
-                self._excesses[key] = f"{_names(users)} want {' '.join(words)}"
+                shortfall = _shortfall(resource, unit, demand, supply)
+                self._excesses[key] = f"{_names(users)} want {shortfall}"
         return self._excesses[key]
 
 
-def _shortfall(resource: str, unit: int, demand: int, supply: int) -> Iterator[str]:
+def _shortfall(resource: str, unit: int, demand: int, supply: int) -> str:
     if resource == "pods":
-        yield f"{demand:,} pods, and their nodes take {supply:,} more"
-    elif unit == 1:
-        yield f"{amount(resource, quantity(resource, demand))},"
-        yield f"and their nodes have {quantity(resource, supply)} free"
-    else:
-        yield f"{amount(resource, quantity(resource, unit))} in one piece {demand:,} times,"
-        yield f"and their nodes have room for that {plural(supply, 'time')}"
+        return f"{demand:,} pods, and their nodes take {supply:,} more"
+    if unit == 1:
+        total = amount(resource, quantity(resource, demand))
+        return f"{total}, and their nodes have {quantity(resource, supply)} free"
+    pieces = f"{amount(resource, quantity(resource, unit))} in one piece {demand:,} times"
+    return f"{pieces}, and their nodes have room for that {plural(supply, 'time')}"
 
 
 def _reach(scheduler: Scheduler, pod: PodInfo) -> int:
-    """The nodes that pass the filters which no further pod could make it pass."""
+    """The nodes that the pod passes now, or could pass once more pods have arrived."""
     filters = scheduler.filters(pod)
     return filters._replace(each=[each for each in filters.each if not each.relents]).passing()
 

@@ -28,6 +28,10 @@ class Tally:
         """The nodes of the domains that hold any."""
         return self.labelled ^ self.levels.get(0, 0)
 
+    def vacant(self) -> int:
+        """Every other node. A method, so that it can serve as a filter."""
+        return ~self.occupied
+
     def add(self, node: int, change: int) -> None:
         if not self.counted >> node & 1:
             return

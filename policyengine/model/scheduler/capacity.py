@@ -88,16 +88,8 @@ class Capacity:
             if pool.shape not in known:
                 known[pool.shape] = predict(pod, pool, self.host(pool, policy, empty))
             _, _, outcome, host, placement, not_evaluated = known[pool.shape]
-            found.append(
-                Prediction(
-                    pod,
-                    pool,
-                    outcome,
-                    host,
-                    placement and Placement(pod, *placement[1:]),
-                    not_evaluated,
-                )
-            )
+            placement = placement and Placement(pod, *placement[1:])
+            found.append(Prediction(pod, pool, outcome, host, placement, not_evaluated))
         return found
 
     def room(self, pod: Pod, pools: Iterable[Pool], replicas: int) -> Room:
@@ -143,13 +135,8 @@ def predict(pod: Pod, pool: Pool, host: Host) -> Prediction:
         placement = admit(host, pod)
     except NotEvaluated as not_evaluated:
         return Prediction(pod, pool, PodOutcome.Unknown, host, not_evaluated=not_evaluated)
-    return Prediction(
-        pod,
-        pool,
-        PodOutcome.Admitted if placement.admitted else PodOutcome.Refused,
-        host,
-        placement,
-    )
+    outcome = PodOutcome.Admitted if placement.admitted else PodOutcome.Refused
+    return Prediction(pod, pool, outcome, host, placement)
 
 
 def _variant(node: Node, policy: str | None, empty: bool) -> Node:

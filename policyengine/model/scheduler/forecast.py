@@ -40,10 +40,10 @@ class Forecast:
             else min(MOST_TRIALS, 1 + _STEPS_FOR_TRIALS // steps)
         )
         if most > 1:
-            outcomes = [self._scheduled(self.shown)]
+            outcomes = [self._all_pending(self.shown)]
             while len(outcomes) < most and (len(outcomes) < AGREEING or len(set(outcomes)) > 1):
                 self.trials.append(self._trial(len(outcomes)))
-                outcomes.append(self._scheduled(self.trials[-1]))
+                outcomes.append(self._all_pending(self.trials[-1]))
             self.shown = self.trials[outcomes.index(Counter(outcomes).most_common(1)[0][0])]
 
     def pending(self, workload: Workload, trial: Simulation) -> int:
@@ -130,7 +130,7 @@ class Forecast:
                 (simulation.keep if workload.running else simulation.send)(replica, 0)
         return simulation
 
-    def _scheduled(self, trial: Simulation) -> tuple[int, ...]:
+    def _all_pending(self, trial: Simulation) -> tuple[int, ...]:
         return tuple(self.pending(workload, trial) for workload in self.cluster.workloads)
 
 

@@ -10,7 +10,7 @@ from policyengine.model.fleet import Fleet
 from policyengine.model.kubelet.refusal import Cause, Refused
 from policyengine.model.node import Node, Unknown
 from policyengine.model.node_fit import PodRequests
-from policyengine.model.node_selection import Constraints, Toleration
+from policyengine.model.node_selection import EVERY_TAINT, Constraints
 from policyengine.model.scheduler.pod_info import PodInfo, Replica
 from policyengine.model.topology.admission import Host, Placement, admit, could_be_aligned
 
@@ -116,7 +116,7 @@ class Kubelets:
 
     def _barred(self, replica: Replica, node: int) -> Refused | None:
         wants, name = replica.info.constraints, self._fleet.nodes[node].name
-        here = Constraints(name, tolerations=(Toleration(""),))
+        here = Constraints(name, tolerations=EVERY_TAINT)
         checks = {
             "NodeAffinity": here._replace(selector=wants.selector, affinity=wants.affinity),
             "NodeName": here._replace(node_name=str(replica.info.pod.spec.get("nodeName") or "")),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from policyengine.base.json_paths import Json, Path, ShapeError, mapping_at, mappings_at
 from policyengine.base.quantity import Quantity
 from policyengine.model.node_fit import host_ports
-from policyengine.model.node_selection import Term, constraints_of, selector_at, term_at
+from policyengine.model.node_selection import Term, constraints_of, selector_at, term_at, texts_at
 from policyengine.model.pod import Pod, Resources
 from policyengine.model.selectors import Requirement, Selector, selects
 
@@ -105,7 +105,7 @@ class PodInfo:
     def _term(self, term: Json, path: Path, anti: bool, weight: int | None) -> AffinityTerm:
         labels, pods = self._selector(term, path), None
         if labels is not None:
-            named = _texts(term, "namespaces", path)
+            named = texts_at(term, "namespaces", path)
             selected = selector_at(term, "namespaceSelector", path)
             own = not named and selected is None
             pods = PodSelector(labels, (self.namespace,) if own else named, selected)
@@ -132,7 +132,7 @@ class PodInfo:
         return selector + tuple(
             Requirement(key, operator, (self.labels[key],))
             for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
-            for key in _texts(holder, field, path)
+            for key in texts_at(holder, field, path)
             if key in self.labels
         )
 
@@ -190,10 +190,3 @@ def _number(holder: Json, key: str, path: Path, default: int) -> int:
     if type(value) not in (int, float) or not 0 <= value < 1 << 31 or value % 1:
         raise ShapeError((*path, key), "a whole number from 0 to 2147483647")
     return int(value)
-
-
-def _texts(holder: Json, key: str, path: Path) -> tuple[str, ...]:
-    values = holder.get(key) or []
-    if not isinstance(values, list):
-        raise ShapeError((*path, key), "a list")
-    return tuple(map(str, values))

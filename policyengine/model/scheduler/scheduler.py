@@ -42,12 +42,11 @@ class Filters(NamedTuple):
 class Scheduler:
     def __init__(self, fleet: Fleet, index: PodIndex, limits: AttachLimits, present: int) -> None:
         self.cache = cache = Cache(fleet, index, present)
-        self.ports = NodePorts(cache)
         self.resources = NodeResources(cache)
         self.spread = TopologySpread(cache)
         self._plugins: list[Plugin] = [
             NodeAffinity(cache),
-            self.ports,
+            NodePorts(cache),
             self.resources,
             VolumePlugins(cache, limits),
             self.spread,

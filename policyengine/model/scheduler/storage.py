@@ -152,9 +152,8 @@ class Storage:
         return classes
 
     def _key(self, reference: object) -> tuple[str, str]:
-        return text_at(reference, "namespace") or self._settings.namespace, text_at(
-            reference, "name"
-        )
+        namespace = text_at(reference, "namespace") or self._settings.namespace
+        return namespace, text_at(reference, "name")
 
 
 def _reach(volume: Json, name: str) -> Iterator[Reach]:

@@ -62,7 +62,9 @@ class Workload:
         """With its own operator's autoscaling."""
         self.not_modelled = self._not_modelled()
         priority_class = priority_class_of(pod, context)
-        self._polite = priority_class is not None and priority_class.preemption_policy == "Never"
+        self._never_preempts = (
+            priority_class is not None and priority_class.preemption_policy == "Never"
+        )
         self.info = self.revision("current")
         self.home = (self.node_name or _named_by_affinity(self.info)) if self.daemon else ""
         """The node that an exported pod of a DaemonSet is for."""
@@ -74,7 +76,7 @@ class Workload:
         if self.kind == "Job":
             added = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), self.pod.name)
         info = PodInfo(self.pod, self.namespace, added, self.daemon)
-        info.preempts &= not self._polite
+        info.preempts &= not self._never_preempts
         if self.kind in _SPREAD_BY_DEFAULT:
             # A Deployment's pods belong to a ReplicaSet, which selects one revision.
             info.siblings = self._selector() + from_labels(

@@ -1,16 +1,9 @@
 """What openFuyao's kubelet does with `resize.on.starting`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model.pod import Container, Pod, QoS
 from policyengine.model.startup.annotation import KEY, read
 from policyengine.model.startup.boost import Boost, Cpu, Plan
-
-if TYPE_CHECKING:
-    pass
 
 
 def annotation_plan(pod: Pod, switched_off: str | None = None) -> Plan | None:

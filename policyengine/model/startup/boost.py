@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from policyengine.base.quantity import Quantity
-from policyengine.model.adjustments import Pair, adjusted
+from policyengine.model.adjustments import Pair, adjusted, pair_of
 from policyengine.model.pod import Container, Pod
 
 
@@ -17,7 +17,7 @@ class Cpu(NamedTuple):
 
     @staticmethod
     def of(container: Container) -> Cpu:
-        return Cpu(container.resources.requests.get("cpu"), container.resources.limits.get("cpu"))
+        return Cpu(*pair_of(container.resources, "cpu"))
 
 
 class Boost(NamedTuple):

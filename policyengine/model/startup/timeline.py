@@ -130,7 +130,7 @@ class Timeline:
         for operator in self._operators:
             if operator.flaw and not self.operator:
                 default = f"{operator} is malformed: {operator.flaw}"
-        reasons = dict.fromkeys((container.name for container in _running(self.pod)), default)
+        reasons = dict.fromkeys((each.name for each in self.pod.running_containers), default)
         verdicts = [(plan, boost) for plan in self.plans for boost in plan.boosts]
         reasons |= {b.container: b.useless for _, b in verdicts if b.useless}
         for plan, boost in verdicts:
@@ -166,6 +166,7 @@ class Timeline:
         pod = self._created if state.raised else self._steady
         if not state.ready and (plan := self._annotation_on(pod)):
             pod = plan.starting(pod)
+        pairs = zip(pod.running_containers, self._steady.running_containers, strict=True)
         return {
             container.name: Allowance(
                 Cpu.of(container).request,
@@ -173,7 +174,7 @@ class Timeline:
                 self._quota(pod, container),
                 Cpu.of(container) != Cpu.of(steady),
             )
-            for container, steady in zip(_running(pod), _running(self._steady), strict=True)
+            for container, steady in pairs
         }
 
     def _quota(self, pod: Pod, container: Container) -> int:
@@ -187,10 +188,6 @@ class Timeline:
         if not kubelet.cpu_cfs_quota:
             return 0
         return quota * kubelet.cpu_cfs_period // cgroups.CFS_PERIOD if quota > 0 else quota
-
-
-def _running(pod: Pod) -> list[Container]:
-    return [c for c in pod.all_containers if c.is_sidecar or not c.is_init]
 
 
 def starting_together(workload: Json, template: Path) -> int:

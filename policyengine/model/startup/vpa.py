@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from policyengine.base.fields import Fields
-from policyengine.base.json_paths import Json
+from policyengine.base.json_paths import Json, dig
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model.adjustments import Pair, pair_of
 from policyengine.model.context import Settings
@@ -63,12 +63,9 @@ class VerticalPodAutoscaler:
     def boosts(data: Json) -> bool:
         """Whether it asks for a boost at all. Most do not, and those are not ours to judge."""
         spec = data.get("spec")
-        if not isinstance(spec, dict):
-            return False
-        holder = spec.get("resourcePolicy")
-        policies = holder.get("containerPolicies") if isinstance(holder, dict) else None
+        policies = dig(spec, ("resourcePolicy", "containerPolicies"))
         places = [spec, *policies] if isinstance(policies, list) else [spec]
-        return any(isinstance(p, dict) and p.get("startupBoost") is not None for p in places)
+        return any(dig(each, ("startupBoost",)) is not None for each in places)
 
     def plan(self, pod: Pod, settings: Settings) -> Plan:
         boosts, seconds, guessed = [], 0, False

@@ -189,10 +189,8 @@ def _need_what_matters(pod: Pod, requests: list[ManagerRequest], machine: Machin
     node.need(Unknown.numa, Unknown.kubelet)
     if any(request.memory for request in requests):
         node.need(Unknown.memory)
-    if any(request.cpus for request in requests) and machine.options & {
-        "full-pcpus-only",
-        "align-by-socket",
-    }:
+    minds_cores = machine.options & {"full-pcpus-only", "align-by-socket"}
+    if minds_cores and any(request.cpus for request in requests):
         node.need(Unknown.cores)
     if node.kubelet.unmodelled and any(
         request.cpus or request.memory or request.devices for request in requests

@@ -12,8 +12,6 @@ from policyengine.model.topology.requests import ManagerRequest
 from policyengine.model.topology.topology_manager import Offer
 from policyengine.model.versions import SHARED_DEVICES_ALIGNED
 
-"""Before this, a device on several NUMA nodes is picked as if it were on any one of them."""
-
 
 class Group(NamedTuple):
     position: int
@@ -84,6 +82,7 @@ class DeviceManager(NamedTuple):
                 detail += f"Requested: {missing}, Available: {free.total()}"
                 raise allocation_failed(Cause.too_few_devices, detail, resource)
             aligned = _near(free, affinity or 0)
+            # Older kubelets pick a device on several NUMA nodes as if it were on any one of them.
             if not self.machine.version.has(SHARED_DEVICES_ALIGNED) and len(free) > 1:
                 by_chance.update(g.resource for g in aligned if g.locality.bit_count() > 1)
             for source in reusable, aligned, free - aligned:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from copy import copy
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -11,11 +10,11 @@ from policyengine.base.english import listed
 from policyengine.base.errors import NotEvaluated
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model import versions
+from policyengine.model.adjustments import Pair, adjusted, pair_of
 from policyengine.model.kubelet.refusal import SMT, Cause
 from policyengine.model.node import TOPOLOGY_POLICIES, Kubelet, Node
 from policyengine.model.node_fit import PodRequests
-from policyengine.model.pod import Container, Pod, Resources
-from policyengine.model.qos import qos_class
+from policyengine.model.pod import Container, Pod
 from policyengine.model.resource_names import is_hugepages, page_size
 from policyengine.model.topology.admission import Host, Placement, admit
 from policyengine.model.topology.availability import MEBIBYTE, amount
@@ -133,21 +132,11 @@ def _works(remedy: Remedy, placement: Placement, later_copies: int) -> bool:
 def _with(pod: Pod, resource: str, sizes: dict[Container, Quantity]) -> Pod:
     """A copy that requests other amounts. A limit that equalled its request still does."""
 
-    def changed(container: Container) -> Container:
-        if container not in sizes:
-            return container
-        requests, limits = container.resources.requests, container.resources.limits
-        new = {resource: sizes[container]}
-        follows = limits.get(resource) == requests[resource]
-        container = copy(container)
-        container.resources = Resources(requests | new, limits | new if follows else limits)
-        return container
-
-    pod = copy(pod)
-    pod.init_containers = list(map(changed, pod.init_containers))
-    pod.containers = list(map(changed, pod.containers))
-    pod.qos = qos_class(pod)
-    return pod
+    wanted: dict[str | None, Pair] = {}
+    for container, size in sizes.items():
+        request, limit = pair_of(container.resources, resource)
+        wanted[container.name] = size, size if limit == request else limit
+    return adjusted(pod, resource, wanted)
 
 
 def _nearby_sizes(

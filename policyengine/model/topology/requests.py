@@ -8,7 +8,7 @@ from typing import NamedTuple
 from policyengine.base.errors import NotEvaluated
 from policyengine.base.json_paths import ShapeError
 from policyengine.model import versions
-from policyengine.model.kubelet.pinning import exclusive_cpus, is_managed, uses_pod_resources
+from policyengine.model.kubelet.pinning import exclusive_cpus, is_managed
 from policyengine.model.pod import Amounts, Container, Pod
 from policyengine.model.resource_names import is_hugepages
 from policyengine.model.topology.machine import Machine
@@ -48,7 +48,7 @@ def container_requests(pod: Pod, machine: Machine) -> list[ManagerRequest]:
     need_containers(pod)
     feature = versions.POD_LEVEL_RESOURCE_MANAGERS
     pins = machine.pins_cpus or machine.pins_memory
-    if pins and uses_pod_resources(pod) and machine.version.has(feature):
+    if pins and pod.uses_pod_resources and machine.version.has(feature):
         raise NotEvaluated(f"the feature gate `{feature.gate}` is not modelled")
     managed = is_managed(pod, machine.version)
     return [_request_of(container, managed, machine) for container in pod.all_containers]
@@ -72,7 +72,7 @@ def _request_of(container: Container, managed: bool, machine: Machine) -> Manage
         exclusive_cpus(container) if managed and machine.pins_cpus else 0,
         {name: size for name, size in requests.items() if is_memory(name)},
         _devices(container.resources.limits, machine),
-        container.is_sidecar or not container.is_init,
+        container.keeps_running,
     )
 
 

@@ -52,7 +52,6 @@ def explain(placement: Placement) -> WhyRefused:
 
 
 def what_follows_refusal(kind: str) -> str:
-    """What follows when a kubelet refuses a pod of this kind of workload."""
     if kind in ("Pod", "PodTemplate"):
         return "the pod then stays Failed for good"
     if kind in ("Job", "CronJob"):

@@ -51,7 +51,7 @@ class DynamicResources(Plugin):
         )
         yield Filter(
             "its claims cannot be allocated",
-            lambda: allocations.reaching(claims) & allocations.outlook(claims).passing,
+            lambda: allocations.reaching(claims) & allocations.feasibility(claims).passing,
             resolvable=False,
             explain=partial(self._lines, partial(reasons.why_unallocated, allocations, claims)),
         )
@@ -85,22 +85,22 @@ class DynamicResources(Plugin):
 
     def _without_error(self, claims: Claims, reached: Callable[[], int], daemon: bool) -> int:
         """An error on one node ends the attempt on all. A DaemonSet's pod tries only its own."""
-        allocations, outlook = self.allocations, self.allocations.outlook(claims)
-        if outlook.doubt and outlook.undecided & reached():
-            claims.give_up(outlook.doubt)
+        allocations, found = self.allocations, self.allocations.feasibility(claims)
+        if found.doubt and found.undecided & reached():
+            claims.give_up(found.doubt)
         for key in (claim.key for claim in claims.each if claim.key):
             idle = key in allocations.shared and not allocations.users[key]
             if idle and (nodes := reached()) and not nodes & allocations.shared[key].nodes:
                 message = f"the claim {key[1]} is allocated to no pod, and may be allocated anew"
                 claims.give_up(MissingContext(message, help="export it again, or without `status`"))
-        if daemon or not outlook.failing:
-            return ~outlook.failing
-        return 0 if outlook.failing & reached() & ~self.cache.cordoned else -1
+        if daemon or not found.failing:
+            return ~found.failing
+        return 0 if found.failing & reached() & ~self.cache.cordoned else -1
 
     def _why_error(
         self, claims: Claims, reached: Callable[[], int], daemon: bool, nodes: int
     ) -> Iterator[str]:
-        failing = self.allocations.outlook(claims).failing & (nodes if daemon else reached())
+        failing = self.allocations.feasibility(claims).failing & (nodes if daemon else reached())
         why = reasons.why_failing(self.allocations, claims, first(failing))
         yield f"{self.fleet.names(nodes)}: {why}; on that error the scheduler tries no further"
 

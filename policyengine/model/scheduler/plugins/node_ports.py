@@ -5,7 +5,6 @@ from functools import cached_property
 
 from policyengine.model.node_fit import Port
 from policyengine.model.scheduler.framework import Filter, Plugin
-from policyengine.model.scheduler.pod_index import Pods
 from policyengine.model.scheduler.pod_info import PodInfo
 
 
@@ -13,13 +12,10 @@ class NodePorts(Plugin):
     def pre_filter(self, pod: PodInfo) -> Iterator[Filter]:
         return map(self._free, pod.ports)
 
-    def rivals(self, port: Port) -> Pods:
-        users = self._users.get(port.number, ())
-        return frozenset(pod for pod, theirs in users if port.collides(theirs))
-
     def _free(self, port: Port) -> Filter:
-        tally = self.cache.tally(self.rivals(port), None)
-        return Filter(f"host port {port.number}/{port.protocol} is taken", lambda: ~tally.occupied)
+        users = self._users.get(port.number, ())
+        tally = self.cache.tally(frozenset(pod for pod, own in users if port.collides(own)), None)
+        return Filter(f"host port {port.number}/{port.protocol} is taken", tally.vacant)
 
     @cached_property
     def _users(self) -> dict[str, list[tuple[PodInfo, Port]]]:

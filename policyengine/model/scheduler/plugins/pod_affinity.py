@@ -34,15 +34,17 @@ class PodAffinity(Plugin):
             if not wanted:
                 reason = "the pod's affinity matches no pod that was given"
             may_start = all(index.matches(term.pods, pod) for term in terms)
-            yield Filter(reason, partial(_beside, tallies, may_start), False, relents=True)
+            yield Filter(
+                reason, partial(_beside, tallies, may_start), resolvable=False, relents=True
+            )
         for term in required(pod, anti=True):
             shunned = index.selected(term.pods)
             reason = f"the pod's anti-affinity forbids {_names(shunned)} {_place(term)}"
-            yield Filter(reason, partial(_apart, tally(shunned, term.key)))
+            yield Filter(reason, tally(shunned, term.key).vacant)
         for term, owners in index.terms_matching(pod):
             if term.anti and term.weight is None:
                 reason = f"the anti-affinity of {_names(owners)} forbids the pod {_place(term)}"
-                yield Filter(reason, partial(_apart, tally(owners, term.key)))
+                yield Filter(reason, tally(owners, term.key).vacant)
 
     def pre_score(self, pod: PodInfo) -> Iterator[Scorer]:
         index = self.cache.index
@@ -72,10 +74,6 @@ def _beside(tallies: list[Tally], may_start: bool) -> int:
     for tally in tallies:
         nodes &= tally.labelled if is_first else tally.occupied
     return nodes
-
-
-def _apart(tally: Tally) -> int:
-    return ~tally.occupied
 
 
 def _score(points: list[tuple[int, Tally]], feasible: int) -> Scores:

@@ -8,7 +8,7 @@ from functools import partial
 
 from policyengine.base.english import plural
 from policyengine.model.fleet import positions
-from policyengine.model.node_selection import Constraints, Toleration
+from policyengine.model.node_selection import EVERY_TAINT, Constraints
 from policyengine.model.scheduler.cache import Tally
 from policyengine.model.scheduler.framework import (
     MAX_SCORE,
@@ -83,9 +83,7 @@ class TopologySpread(Plugin):
         found = []
         for constraint in constraints:
             honored = pod.constraints if constraint.honors_affinity else Constraints()
-            tolerated = (
-                pod.constraints.tolerations if constraint.honors_taints else (Toleration(""),)
-            )
+            tolerated = pod.constraints.tolerations if constraint.honors_taints else EVERY_TAINT
             included = nodes & self.fleet.allowed(honored._replace(tolerations=tolerated))
             included &= ~self.cache.cordoned if constraint.honors_taints else -1
             pods = self.counted(pod, constraint)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
 
-from policyengine.model.node_selection import Constraints, Toleration
+from policyengine.model.node_selection import EVERY_TAINT, Constraints
 from policyengine.model.scheduler.cache import Cache
 from policyengine.model.scheduler.framework import Filter, Plugin
 from policyengine.model.scheduler.pod_info import PodInfo
@@ -35,7 +35,7 @@ class VolumePlugins(Plugin):
     def pre_filter(self, pod: PodInfo) -> Iterator[Filter]:
         volumes = pod.volumes
         for terms, reason in volumes.nodes:
-            reach = Constraints(affinity=terms or (), tolerations=(Toleration(""),))
+            reach = Constraints(affinity=terms or (), tolerations=EVERY_TAINT)
             yield Filter.fixed(reason, self.fleet.allowed(reach))
         for claim in sorted(volumes.single_pod):
             reason = f"another pod uses the claim {claim}, which is ReadWriteOncePod"
@@ -47,7 +47,7 @@ class VolumePlugins(Plugin):
             )
             users = self.cache.tally(frozenset(rivals), None)
             reason = f"another pod there mounts the disk {disk}"
-            yield Filter(reason, partial(lambda tally: ~tally.occupied, users))
+            yield Filter(reason, users.vacant)
         for driver in sorted({driver for driver, _ in volumes.attached} & self._limits.keys()):
             wanted = [volume for volume in volumes.attached if volume[0] == driver]
             reason = f"no more volumes of {driver} can be attached"
