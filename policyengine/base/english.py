@@ -28,3 +28,7 @@ def listed(items: Iterable[str], last: str = "and", most: int | None = 4) -> str
 def alternatives(choices: Iterable[object]) -> str:
     """Every choice in backticks, with `or` before the last."""
     return listed((f"`{choice}`" for choice in choices), "or", most=None)
+
+
+def shortened(text: str, longest: int) -> str:
+    return f"{text[:longest]}..." if len(text) > longest else text

@@ -76,12 +76,12 @@ def flatten(error: Error) -> list[Error]:
     return error.errors if isinstance(error, Errors) else [error]
 
 
-def nearest(word: str, candidates: Iterable[str]) -> str | None:
+def nearest(word: str, candidates: Iterable[str], likeness: float = 0.6) -> str | None:
     """The candidate that `word` is most likely a misspelling of."""
     import difflib
 
     folded = {candidate.lower(): candidate for candidate in candidates}
-    matches = difflib.get_close_matches(word.lower(), folded, n=1)
+    matches = difflib.get_close_matches(word.lower(), folded, 1, likeness)
     return folded[matches[0]] if matches else None
 
 

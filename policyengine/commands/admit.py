@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 
 from policyengine.base.errors import Error
-from policyengine.base.json_paths import Json, ShapeError, dig
+from policyengine.base.json_paths import Json, ShapeError, dig, items_at
 from policyengine.base.memo import Memo
 from policyengine.evaluator.baseline import Baseline, Identity, identity, set_aside
 from policyengine.evaluator.evaluator import Evaluator
@@ -332,9 +332,8 @@ def _workloads(scope: Scope) -> dict[_Name, Manifest]:
 
 
 def _owner(manifest: Manifest) -> _Name | None:
-    references = dig(manifest.data, ("metadata", "ownerReferences"))
-    for each in references if isinstance(references, list) else ():
-        if dig(each, ("controller",)):
+    for each in items_at(manifest.data, "metadata", "ownerReferences"):
+        if each.get("controller"):
             group = api_group(str(each.get("apiVersion")))
             return group, str(each.get("kind")), manifest.identity[2], str(each.get("name"))
     return None

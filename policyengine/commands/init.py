@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from policyengine.base import workers
+from policyengine.base.english import shortened
 from policyengine.base.errors import Error
 from policyengine.base.files import is_within
 from policyengine.base.json_paths import dig
@@ -268,5 +269,4 @@ def _is_library(chart: str) -> bool:
 
 
 def _one_line(text: str) -> str:
-    line = "".join(each if each.isprintable() else " " for each in text)
-    return line if len(line) <= _LONGEST_REASON else line[:_LONGEST_REASON] + "..."
+    return shortened("".join(each if each.isprintable() else " " for each in text), _LONGEST_REASON)

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from policyengine.base.errors import Error
-from policyengine.base.json_paths import Json, Path, dig
+from policyengine.base.json_paths import Json, Path, dig, pointer_steps
 from policyengine.evaluator.patches import Patched
 from policyengine.facts.subject import Subject
 from policyengine.manifests.yaml.stream import documents
@@ -106,16 +106,15 @@ def _operate(target: Patched, operation: Any, template: Path) -> None:
 def _located(target: Patched, pointer: Any, template: Path, may_be_new: bool) -> Path:
     if not isinstance(pointer, str) or not pointer.startswith("/"):
         raise Error(f"`{pointer}` is not a path of a JSON Patch")
-    steps = [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+    steps = pointer_steps(pointer)
     is_for_pod = steps[0] == "spec" and any(key in steps[1:2] for key in _POD_FIELDS)
     path = template if is_for_pod else ()
     for at, step in enumerate(steps, 1):
-        holder, key = dig(target.data, path), step
-        index = None
+        holder, index = dig(target.data, path), None
         if isinstance(holder, list):
             is_number = step.isascii() and step.isdigit() and len(step) < 9
             index = len(holder) if step == "-" else int(step) if is_number else len(holder) + 1
-        path = (*path, key if index is None else index)
+        path = (*path, step if index is None else index)
         has_place = isinstance(holder, dict) or (index is not None and index <= len(holder))
         # The server stores `resources` for every container, if only an empty one.
         if (

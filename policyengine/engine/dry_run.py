@@ -18,6 +18,7 @@ from policyengine.model.apiserver.defaulting import stored_pod
 from policyengine.model.pod import Pod
 from policyengine.model.versions import Version
 from policyengine.model.workloads import api_group
+from policyengine.schema.registry import defined_by
 
 _FIELD = re.compile(r"^[a-z]\w*[.[]\S+(?=: )")
 _OUTAGE_SECONDS = 60
@@ -80,8 +81,7 @@ class _Server(Memo):
             wanted = dig(item, ("metadata", "namespace")) or self._cluster.namespace
             return any(each.name == wanted for each in scope.objects("Namespace"))
         return isinstance(gap, NotServed) and any(
-            dig(each.data, ("spec", "group")) == api_group(item["apiVersion"])
-            and dig(each.data, ("spec", "names", "kind")) == item["kind"]
+            defined_by(each.data) == (api_group(item["apiVersion"]), item["kind"])
             for each in scope.objects("CustomResourceDefinition")
         )
 

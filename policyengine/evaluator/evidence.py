@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from policyengine.base.english import shortened
 from policyengine.base.errors import BadValue, Error, MissingContext
 from policyengine.base.json_paths import Path, ShapeError, dig, pointer
 from policyengine.base.quantity import Quantity
@@ -115,9 +116,7 @@ class FindingBuilder:
                 source = f"line {position.line}"
         if at.other is not None:
             source = ", ".join(filter(None, [source, "in {}, {}".format(*_whereabouts(at))]))
-        shown = _shown(value)
-        if len(shown) > _LONGEST_VALUE:
-            shown = shown[:_LONGEST_VALUE] + "..."
+        shown = shortened(_shown(value), _LONGEST_VALUE)
         return f"{at.label or text} is {shown}" + (f" ({source})" if source else "")
 
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from policyengine.base.json_paths import Json, Path, dig, dotted, pointer
+from policyengine.base.json_paths import Json, Path, dig, dotted, from_pointer, pointer
 from policyengine.evaluator.patches import Patched
 from policyengine.evaluator.results import Finding, IfSetAside, Result, Unevaluated
 from policyengine.facts.scope import Scope
@@ -44,7 +44,7 @@ def judge_known(
 def judge_around(judge: Judge, subject: Subject, refusals: Sequence[Finding]) -> Result:
     """The verdict as far as it does not depend on the values that were refused."""
     trial, data = _Trial(judge, subject.written, subject.scope), subject.written.data
-    for path in (_from_pointer(each.path, data) for each in refusals):
+    for path in (from_pointer(each.path, data) for each in refusals):
         if isinstance(dig(data, path), str | int | float):
             trial._add(Unknown(path, f"`{dotted(path)}` is refused", "${refused}"))
     result = trial.verdict()
@@ -80,7 +80,7 @@ class _Trial:
 
     def _unknown_at(self, finding: Finding) -> Unknown | None:
         manifest = self._manifest
-        path = _from_pointer(finding.path, manifest.data)
+        path = from_pointer(finding.path, manifest.data)
         value = dig(manifest.data, path)
         if manifest.templated and is_placeholder_key(path):
             holder = f"`{dotted(path[:-1])}`" if path[:-1] else "the object"
@@ -195,7 +195,7 @@ class _Trial:
         return [each for each in found if _identity(each) not in kept]
 
     def _is_about_unknown(self, finding: Finding) -> bool:
-        path = _from_pointer(finding.path, self._manifest.data)
+        path = from_pointer(finding.path, self._manifest.data)
         if self._is_on_key(finding, path):
             # A misspelt key is wrong whatever its value.
             return self._manifest.templated and is_placeholder_key(path)
@@ -230,7 +230,7 @@ class _Trial:
             return None
         patched = Patched(self._manifest.data)
         for step in first.patch:
-            path = _from_pointer(step.get("from") or step["path"], patched.data)
+            path = from_pointer(step.get("from") or step["path"], patched.data)
             written = patched.as_written(path)
             if any(_within(written, each.path) for each in self._unknowns.values()):
                 return None
@@ -266,16 +266,6 @@ def _without_server(scope: Scope) -> Scope:
     return offline
 
 
-def _from_pointer(text: str, value: object) -> Path:
-    """A step is an index only where `value` has a list."""
-    path: list[str | int] = []
-    for written in text.split("/")[1:]:
-        step = written.replace("~1", "/").replace("~0", "~")
-        path.append(int(step) if isinstance(value, list) and step.isdecimal() else step)
-        value = dig(value, (path[-1],))
-    return tuple(path)
-
-
 def _identity(finding: Finding) -> tuple[str, ...]:
     return finding.rule, finding.outcome, finding.path, finding.message
 
@@ -288,6 +278,8 @@ def _apply(patched: Patched, path: Path, step: Json) -> None:
     if step["op"] == "remove":
         patched.remove(path)
     elif step["op"] == "move":
-        patched.rename(path, str(_from_pointer(step["path"], patched.data)[-1]))
+        patched.rename(path, str(from_pointer(step["path"], patched.data)[-1]))
+    elif step["op"] == "add" and path[-1] == 0:
+        patched.prepend(path[:-1], step["value"])
     else:
         patched.set(path, step["value"])

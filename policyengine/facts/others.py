@@ -16,6 +16,7 @@ from policyengine.facts.origins import GivenObjects
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Pod, Subject
 from policyengine.manifests.manifest import Manifest
+from policyengine.model.workloads import api_group
 from policyengine.schema import registry
 
 Kinds = tuple[tuple[str, tuple[str, ...]], ...]
@@ -171,7 +172,7 @@ def _is_namespaced(scope: Scope, api_version: str | None, kind: str, named: bool
     if registry.is_validated(api_version, kind):
         return registry.is_namespaced(kind)
     for crd in scope.objects("CustomResourceDefinition"):
-        if dig(crd.data, ("spec", "names", "kind")) == kind:
+        if registry.defined_by(crd.data) == (api_group(api_version), kind):
             return bool(dig(crd.data, ("spec", "scope")) != "Cluster")
     # With no CRD, go by convention: ClusterIssuer and GatewayClass, but not RayCluster.
     return named or not re.search(r"Cluster.|Class$", kind)

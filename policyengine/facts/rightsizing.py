@@ -9,11 +9,11 @@ from typing import Annotated
 
 from policyengine.base.english import plural
 from policyengine.base.errors import BadValue, MissingContext
-from policyengine.base.json_paths import dig, mapping_at
+from policyengine.base.json_paths import mapping_at
 from policyengine.base.quantity import NANO, ZERO, Notation, Quantity
 from policyengine.facts.kubelet.pinning import exclusive_cpus
 from policyengine.facts.related.autoscalers import HPA, KEDA, resting_replicas
-from policyengine.facts.related.index import namespace_of, workloads_in, workloads_near
+from policyengine.facts.related.index import is_owned, namespace_of, workloads_in, workloads_near
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Container, Pod, Subject
 from policyengine.language.declare import Keys, fact, fact_of, function, reads
@@ -258,10 +258,9 @@ def _allowances(scope: Scope, namespace: str, outsider: Pod | None) -> dict[str,
     covered: dict[str, tuple[Quota, list[Pod]]] = {}
     found = (each.pod for each in workloads_in(scope, namespace).selected(()))
     for pod in filter(None, [*found, outsider]):
-        # In an export, a controller stands for its pods.
-        is_owned = dig(pod.subject.object, ("metadata", "ownerReferences"))
+        counted = [] if is_owned(pod.subject.manifest) else [pod]
         for title, quota in _quotas(pod).items():
-            covered.setdefault(title, (quota, []))[1].extend([] if is_owned else [pod])
+            covered.setdefault(title, (quota, []))[1].extend(counted)
     return {
         title: [
             Allowance(quota, key, pods, in_use[title.partition(" (scope")[0]].get(key, ZERO))

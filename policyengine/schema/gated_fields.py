@@ -7,7 +7,7 @@ here: the schemas say that.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at
 from policyengine.model import addresses
 from policyengine.model import versions as v
 from policyengine.model.name_syntax import dns_label_fault, variable_fault
@@ -64,8 +64,7 @@ def _is_unusual_variable(name: Any, _: Json) -> bool:
 
 
 def _scales_to_zero(least: Any, spec: Json) -> bool:
-    metrics = spec.get("metrics")
-    kinds = [dig(each, ("type",)) for each in metrics] if isinstance(metrics, list) else []
+    kinds = [each.get("type") for each in items_at(spec, "metrics")]
     return least == 0 and ("Object" in kinds or "External" in kinds)
 
 
@@ -75,10 +74,8 @@ def _ambiguous_address(text: Any, _: Json) -> str | None:
 
 
 def _restarts_on_resize(container: Any, _: Json) -> str | None:
-    policies = dig(container, ("resizePolicy",))
-    if not isinstance(policies, list) or container.get("restartPolicy") == "Always":
-        return None
-    if any(dig(each, ("restartPolicy",)) == "RestartContainer" for each in policies):
+    policies = [each.get("restartPolicy") for each in items_at(container, "resizePolicy")]
+    if "RestartContainer" in policies and container.get("restartPolicy") != "Always":
         return "only a sidecar can have the resize policy `RestartContainer`"
     return None
 

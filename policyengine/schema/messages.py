@@ -1,15 +1,14 @@
 """Puts into words each way in which an object breaks the server's schema."""
 
-import difflib
 import json
 from collections import deque
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from policyengine.base.english import JSON_TYPES, alternatives, plural
-from policyengine.base.errors import Problem
-from policyengine.base.json_paths import Json, Path, dotted
+from policyengine.base.english import JSON_TYPES, alternatives, plural, shortened
+from policyengine.base.errors import Problem, nearest
+from policyengine.base.json_paths import Json, Path, dotted, prefixes
 from policyengine.base.misspellings import Misspellings
 from policyengine.schema.cautions import CAUTIONS, Caution, Concern
 from policyengine.schema.formats import FAULTS, QUANTITIES
@@ -36,9 +35,7 @@ class Guess(NamedTuple):
 
 
 def misspelling_of(word: str, names: Iterable[str]) -> str | None:
-    folded = {name.lower(): name for name in names}
-    matches = difflib.get_close_matches(word.lower(), folded, 1, _LIKENESS)
-    return folded[matches[0]] if matches else None
+    return nearest(word, names, _LIKENESS)
 
 
 def guess(path: Path, holder: Json, absent: list[str], all_homes: _Homes) -> Guess | None:
@@ -67,9 +64,9 @@ def guess(path: Path, holder: Json, absent: list[str], all_homes: _Homes) -> Gue
 
 def _inner_home(homes: list[_Place], here: _Place) -> _Place | None:
     below = [home[len(here) :] for home in homes if home[: len(here)] == here]
-    nearest = [home for home in below if len(home) == len(below[0]) <= _DEEPEST]
+    closest = [home for home in below if len(home) == len(below[0]) <= _DEEPEST]
     # A container's field is also one of init and ephemeral containers.
-    return nearest[0] if len(nearest) == 1 or (nearest and "containers" in nearest[0]) else None
+    return closest[0] if len(closest) == 1 or (closest and "containers" in closest[0]) else None
 
 
 @lru_cache(maxsize=32)
@@ -140,7 +137,7 @@ def _follows_from(violation: Violation, at_fault: set[Path]) -> bool:
     if "causes" not in violation.schema:
         return False
     paths = [violation.path, *(cause[1] for cause in violation.schema["causes"])]
-    return any(path[:end] in at_fault for path in paths for end in range(1, len(path) + 1))
+    return not all(at_fault.isdisjoint(prefixes(path)) for path in paths)
 
 
 def _fault(violation: Violation, is_secret: bool) -> _Explained:
@@ -307,7 +304,7 @@ def quoted(value: Any) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a mapping"
     text = _spelt(value)
-    return f"`{text[:_SHOWN]}{'...' if text[_SHOWN:] else ''}`" if text else "empty"
+    return f"`{shortened(text, _SHOWN)}`" if text else "empty"
 
 
 def _type_advice(value: Any, schema: Json) -> str:

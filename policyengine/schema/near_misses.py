@@ -1,6 +1,6 @@
 """Tells a slip in a built-in group or kind from a custom resource."""
 
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from policyengine.base.errors import nearest
@@ -21,9 +21,9 @@ def slip(api_version: str, kind: str, minor: int) -> tuple[str | None, str | Non
     """
     if not api_versions.is_object(kind):
         return None
-    group, meant = api_group(api_version), _built_in(kind)
+    group, meant = api_group(api_version), nearest(kind, api_versions.kinds(), _KIND_LIKENESS)
     current = meant and (api_versions.current(meant, minor) or api_versions.current(meant, NEWEST))
-    siblings = registry.kinds_of(api_version, NEWEST) if api_versions.is_stable(api_version) else []
+    siblings = _kinds_of(api_version) if api_versions.is_stable(api_version) else []
     if siblings:
         if meant is None or meant in siblings:
             return None, meant or nearest(kind, siblings)
@@ -32,10 +32,10 @@ def slip(api_version: str, kind: str, minor: int) -> tuple[str | None, str | Non
     return (None if current == api_version else current), (None if meant == kind else meant)
 
 
-def _built_in(kind: str) -> str | None:
-    kinds = {each.lower(): each for each in api_versions.kinds()}
-    matches = get_close_matches(kind.lower(), kinds, 1, _KIND_LIKENESS)
-    return kinds[matches[0]] if matches else None
+def _kinds_of(api_version: str) -> list[str]:
+    """Those that the newest release has under it."""
+    listed = ((k, api_versions.versions_of(k).get(api_version)) for k in api_versions.kinds())
+    return [kind for kind, served in listed if served and served.by(NEWEST)]
 
 
 def _is_slip(api_version: str, group: str, kind: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from policyengine.base.cache import cached
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at, text_at
 from policyengine.model.versions import DEFAULT, with_schema
 from policyengine.model.workloads import WORKLOADS, api_group, belongs
 from policyengine.schema import api_versions
@@ -92,13 +92,6 @@ def schema_for(api_version: str, kind: str, minor: int = DEFAULT) -> Json:
     return cached("schema", f"{kind} {name} {minor}".encode(), build)
 
 
-@lru_cache(maxsize=256)
-def kinds_of(api_version: str | None, minor: int = DEFAULT) -> list[str]:
-    """The kinds that a release has under this version."""
-    listed = ((kind, versions_of(kind).get(api_version or "")) for kind in api_versions.kinds())
-    return [kind for kind, served in listed if served and served.by(minor)]
-
-
 def published(crds: Iterable[Json] = ()) -> tuple[Json, dict[str, list[tuple[str, str]]]]:
     """The OpenAPI definitions by name; and for each kind, its groups with their definitions."""
     from policyengine.schema import builtin, releases
@@ -121,10 +114,14 @@ def published(crds: Iterable[Json] = ()) -> tuple[Json, dict[str, list[tuple[str
     return definitions, kinds
 
 
+def defined_by(crd: Json) -> tuple[str, str]:
+    """The API group and the kind that a CustomResourceDefinition adds."""
+    return text_at(crd, "spec", "group"), text_at(crd, "spec", "names", "kind")
+
+
 def _custom_schemas(crd: Json) -> Iterable[tuple[str, str, Json]]:
-    group, kind = dig(crd, ("spec", "group")), dig(crd, ("spec", "names", "kind"))
-    versions = dig(crd, ("spec", "versions"))
-    for version in versions if isinstance(versions, list) else ():
+    group, kind = defined_by(crd)
+    for version in items_at(crd, "spec", "versions"):
         properties = dig(version, ("schema", "openAPIV3Schema", "properties"))
-        if isinstance(group, str) and isinstance(kind, str) and isinstance(properties, dict):
+        if group and kind and isinstance(properties, dict):
             yield group, kind, properties

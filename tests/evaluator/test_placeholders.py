@@ -100,6 +100,15 @@ def test_no_stand_in_is_written_into_a_patch(judge):
     assert "home" in unknown(result)
 
 
+def test_what_is_put_first_replaces_nothing(judge):
+    rule = """rule setup {
+      require any(c.name == "setup" for c in pod.init_containers)
+      else mutate "needs it" { prepend {name: "setup", image: "s:1"} to pod.spec.initContainers }
+    }"""
+    result = judge(pod('name: "${APP}"', spec='initContainers: [{name: own, image: "a:1"}]'), rule)
+    assert [each["name"] for each in result.object["spec"]["initContainers"]] == ["setup", "own"]
+
+
 def test_fix_keeps_the_placeholder(write, cli):
     write("app/a.yaml", pod('name: a, namespace: "${NS}"'))
     rule = 'rule a { require pod.labels["a"] exists else mutate "a" { set pod.labels["a"] = "b" } }'

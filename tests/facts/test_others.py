@@ -166,6 +166,15 @@ def crd(group, kind):
     return thing("CustomResourceDefinition", kind, version="apiextensions.k8s.io/v1", spec=spec)
 
 
+def test_a_crd_of_another_group_does_not_make_a_kind_cluster_wide(said):
+    wide = crd("other.example.com", "Issuer")
+    wide["spec"]["scope"] = "Cluster"
+    rule = 'rule r on ConfigMap { note "{count(objects(Issuer untyped))}" }'
+    issuer = thing("Issuer", "i", "shop", "example.com/v1")
+    found = said(rule, wide, issuer, thing("ConfigMap", "a", "shop"), thing("ConfigMap", "b"))
+    assert found == [("a", "1"), ("b", "0")]
+
+
 def test_a_crd_takes_no_name_from_the_language_or_the_built_in_rules(engine_for, write):
     context = [crd("kueue.x-k8s.io", "Workload"), crd("example.com", "Service")]
     engine = engine_for('rule r { note "{count(objects(Workload))}" }', context=context)

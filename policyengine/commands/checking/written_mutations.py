@@ -5,7 +5,7 @@ import os
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from policyengine.base.json_paths import dig
+from policyengine.base.json_paths import dig, from_pointer
 from policyengine.evaluator.results import Report, Result
 from policyengine.evaluator.run import Run
 from policyengine.manifests.inputs.piece import Piece
@@ -51,7 +51,6 @@ def _changes(result: Result) -> set[Hashable]:
 
 
 def _named(value: Any, pointer: str) -> Iterator[str]:
-    for step in pointer.split("/")[1:]:
-        listed = isinstance(value, list)
-        value = dig(value, (int(step) if listed else step,))
-        yield str((listed and dig(value, ("name",))) or step)
+    for step in from_pointer(pointer, value):
+        value = dig(value, (step,))
+        yield str((isinstance(step, int) and dig(value, ("name",))) or step)

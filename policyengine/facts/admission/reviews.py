@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from policyengine.base.errors import MissingContext, NotEvaluated
-from policyengine.base.json_paths import Json, Path, dig
+from policyengine.base.json_paths import Json, Path, dig, prefixes
 from policyengine.facts.admission.bound import Bound, Misconfigured, bound, parameters
 from policyengine.facts.admission.requests import Made, requests
 from policyengine.facts.subject import Subject
@@ -127,13 +127,9 @@ def _place(data: Json, base: Path, fields: tuple[Path, ...]) -> Path | None:
     """The deepest of the fields that the expression reads, as far as it is written."""
     written = dig(data, base)
     paths = [
-        [*takewhile(lambda path: dig(written, path) is not None, _prefixes(field))]
+        [*takewhile(lambda path: dig(written, path) is not None, prefixes(field))]
         for field in fields
         if field[:1] not in (("kind",), ("apiVersion",))
     ]
     deepest = max(paths, key=len, default=[])
     return (*base, *(deepest[-1] if deepest else ())) or None
-
-
-def _prefixes(path: Path) -> Iterator[Path]:
-    return (path[:length] for length in range(1, len(path) + 1))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from policyengine.base.errors import MissingContext
-from policyengine.base.json_paths import Path, dig
+from policyengine.base.json_paths import Path, dig, indexed_at, text_at
 from policyengine.facts.apiserver.schema import is_encrypted
 from policyengine.facts.origins import Origin
 from policyengine.facts.subject import Pod, Subject
@@ -115,7 +115,7 @@ class Clash:
 def path_clashes(pod: Pod) -> list[Clash]:
     """The files that get in each other's way within one of its volumes."""
     clashes = []
-    for index, volume in _items(pod.model.spec.get("volumes")):
+    for index, volume in indexed_at(pod.model.spec, "volumes"):
         files = list(_files(volume, (*pod.model.path, "spec", "volumes", index)))
         if len(files) < 2:
             continue
@@ -131,19 +131,15 @@ def path_clashes(pod: Pod) -> list[Clash]:
     return clashes
 
 
-def _items(value: Any) -> Iterator[tuple[int, Any]]:
-    return enumerate(value if isinstance(value, list) else ())
-
-
 def _files(source: Any, at: Path) -> Iterator[tuple[str, Path]]:
     """Those of a volume, or of one source of a projected volume."""
     for field, settings in source.items() if isinstance(source, dict) else ():
         if field == "projected":
-            for index, each in _items(dig(settings, ("sources",))):
+            for index, each in indexed_at(settings, "sources"):
                 yield from _files(each, (*at, field, "sources", index))
         elif field in _WITH_ITEMS:
-            for index, item in _items(dig(settings, ("items",))):
-                if isinstance(path := dig(item, ("path",)), str) and path:
+            for index, item in indexed_at(settings, "items"):
+                if path := text_at(item, "path"):
                     yield path, (*at, field, "items", index, "path")
         elif field == "serviceAccountToken" and isinstance(path := dig(settings, ("path",)), str):
             yield path, (*at, field, "path")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from policyengine.base.errors import MissingContext
-from policyengine.base.json_paths import Path, dig, dotted
+from policyengine.base.json_paths import Path, dig, dotted, prefixes
 from policyengine.facts.origins import Origin
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
@@ -174,11 +174,8 @@ def unserved_kind(subject: Subject) -> UnservedKind | None:
     return UnservedKind(name, *found)
 
 
-def _custom_kinds(scope: Scope) -> list[tuple[object, object]]:
-    return [
-        (dig(crd.data, ("spec", "group")), dig(crd.data, ("spec", "names", "kind")))
-        for crd in scope.objects("CustomResourceDefinition")
-    ]
+def _custom_kinds(scope: Scope) -> set[tuple[str, str]]:
+    return {registry.defined_by(crd.data) for crd in scope.objects("CustomResourceDefinition")}
 
 
 @fact_of(Subject)
@@ -196,7 +193,7 @@ def release_gaps(subject: Subject) -> list[ReleaseGap]:
         for gap in sorted(gaps, key=lambda gap: [str(step).zfill(9) for step in gap.path])
         if gap.value is None
         or not (
-            _is_within(gap.path, dropped)
+            not dropped.isdisjoint(prefixes(gap.path))
             or (gap.reason and previous and dig(previous.data, gap.path) == gap.value)
         )
     ]
@@ -204,10 +201,6 @@ def release_gaps(subject: Subject) -> list[ReleaseGap]:
 
 def _finder(context: Context, api_version: str, kind: str) -> GapFinder:
     return GapFinder(api_version, kind, context.version)
-
-
-def _is_within(path: Path, paths: set[Path]) -> bool:
-    return any(path[:length] in paths for length in range(1, len(path) + 1))
 
 
 def without_release_gaps(violations: list[Violation], subject: Subject) -> list[Violation]:
@@ -225,5 +218,5 @@ def without_release_gaps(violations: list[Violation], subject: Subject) -> list[
         for each in violations
         if each.path not in explained
         # What the server drops, it has decoded first.
-        and (each.keyword in _DECODING or not _is_within(each.path, unchecked))
+        and (each.keyword in _DECODING or unchecked.isdisjoint(prefixes(each.path)))
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from policyengine.base.errors import Problem
-from policyengine.base.json_paths import Path, dig
+from policyengine.base.json_paths import Path, dig, items_at
 from policyengine.facts.apiserver.releases import without_release_gaps
 from policyengine.facts.origins import Origin
 from policyengine.facts.subject import Subject
@@ -171,9 +171,8 @@ def is_encrypted(subject: Subject) -> bool:
 
 def _has_image_trigger(subject: Subject, container: Path) -> bool:
     """As a DeploymentConfig states it."""
-    triggers = dig(subject.object, ("spec", "triggers"))
     name = dig(subject.object, (*container, "name"))
-    for trigger in triggers if isinstance(triggers, list) else ():
+    for trigger in items_at(subject.object, "spec", "triggers"):
         names = dig(trigger, ("imageChangeParams", "containerNames"))
         if isinstance(names, list) and name in names:
             return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any
 
+from policyengine.base.english import shortened
 from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Path, dig, dotted
 from policyengine.base.quantity import Quantity
@@ -65,7 +66,7 @@ def _shown(value: Any) -> str:
     if value == ASSIGNED:
         return "left to the cluster"
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return f"`{text[:_LONGEST]}{'...' * (len(text) > _LONGEST)}`" if text else "empty"
+    return f"`{shortened(text, _LONGEST)}`" if text else "empty"
 
 
 class Transition:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any
 
-from policyengine.base.json_paths import Json, Path, dig
+from policyengine.base.json_paths import Json, Path, dig, indexed_at, items_at
 from policyengine.facts.origins import Origin
 from policyengine.facts.related.index import (
     is_applied_with,
-    mappings,
+    is_owned,
     named,
     namespace_of,
     pods_of,
@@ -78,14 +78,14 @@ class Autoscaler:
         """Its metrics that are a share of requests. With no metric at all, it has that of CPU."""
         spec = self.manifest.data.get("spec")
         found = []
-        for index, trigger in enumerate(mappings(dig(spec, ("triggers",)))):
+        for index, trigger in indexed_at(spec, "triggers"):
             sort = trigger.get("metricType") or dig(trigger, ("metadata", "type"))
             if trigger.get("type") in ("cpu", "memory") and sort == "Utilization":
                 container = dig(trigger, ("metadata", "containerName"))
                 path, target = ("spec", "triggers", index), dig(trigger, ("metadata", "value"))
                 found.append(Utilization(trigger["type"], container, path, target))
-        metrics = mappings(dig(spec, ("metrics",)))
-        for index, metric in enumerate(metrics):
+        metrics = indexed_at(spec, "metrics")
+        for index, metric in metrics:
             source = metric.get("resource") or metric.get("containerResource")
             if (target := dig(source, ("target", "averageUtilization"))) is not None:
                 name, container = str(dig(source, ("name",))), dig(source, ("container",))
@@ -168,7 +168,7 @@ def _by_target(scope: Scope, namespace: str) -> dict[tuple[str, str], list[Autos
     for kind in HPA, KEDA:
         for manifests in named(scope, kind, namespace).values():
             # The autoscaler that KEDA made is not a second one.
-            for each in (m for m in manifests if not dig(m.data, ("metadata", "ownerReferences"))):
+            for each in (m for m in manifests if not is_owned(m)):
                 index.setdefault(_aim(kind, each.data)[1:], []).append(Autoscaler(each))
     return index
 
@@ -203,7 +203,7 @@ class VerticalAutoscaler:
         self.mode = str(dig(data, ("spec", "updatePolicy", "updateMode")) or "Recreate")
         self.min_replicas = _whole(dig(data, ("spec", "updatePolicy", "minReplicas")), 0) or None
         self.has_startup_boost = VerticalPodAutoscaler.boosts(data)
-        self.policies = mappings(dig(data, ("spec", "resourcePolicy", "containerPolicies")))
+        self.policies = items_at(data, "spec", "resourcePolicy", "containerPolicies")
 
     def origin(self, field: str | None) -> Origin | None:
         key = {"mode": ("updateMode",), "min_replicas": ("minReplicas",)}.get(field or "", ())

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from policyengine.base.json_paths import dig
 from policyengine.facts.related.autoscalers import HPA, KEDA, resting_replicas
-from policyengine.facts.related.index import named, namespace_of, workloads_in, written_at
+from policyengine.facts.related.index import is_owned, named, namespace_of, workloads_in, written_at
 from policyengine.facts.related.selection import selected_pods, selector_of
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Pod, Subject
@@ -43,8 +43,7 @@ def disruptions(subject: Subject) -> Disruptions | None:
     replicas: dict[tuple[str, str], int] = {}
     for pod in pods:
         key = pod.kind, pod.name
-        # What a cluster has exported holds a Deployment's ReplicaSets and pods too.
-        if not dig(pod.subject.object, ("metadata", "ownerReferences")):
+        if not is_owned(pod.subject.manifest):
             replicas[key] = max(replicas.get(key, 0), resting_replicas(pod))
     expected = sum(replicas.values())
     return Disruptions(expected, max(0, expected - desired_healthy(spec, expected)))

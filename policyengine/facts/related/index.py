@@ -27,10 +27,6 @@ _GROUPS = {
 }
 
 
-def mappings(items: Any) -> list[Json]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
 def texts(mapping: Any) -> dict[str, str]:
     """Labels or annotations, in which a null is empty."""
     entries = mapping.items() if isinstance(mapping, dict) else ()
@@ -41,6 +37,11 @@ def written_at(manifest: Manifest, path: Path = ("metadata", "name")) -> str:
     """Such as " (app.yaml:4)", to follow a mention of the object."""
     position = manifest.position(path) if manifest.file else None
     return f" ({manifest.file}:{position.line})" if position else ""
+
+
+def is_owned(manifest: Manifest) -> bool:
+    """As an export's ReplicaSets and pods are. Their owner stands for them."""
+    return bool(dig(manifest.data, ("metadata", "ownerReferences")))
 
 
 def is_applied_with(subject: Subject, other: Manifest) -> bool:

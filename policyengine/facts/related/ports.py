@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Annotated
 
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at
 from policyengine.base.quantity import Quantity
-from policyengine.facts.related.index import mappings, valid_neighbours
+from policyengine.facts.related.index import valid_neighbours
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import Schema, fact_of, function, reads
 
@@ -28,7 +28,7 @@ class DeclaredPort:
 @fact_of(Pod)
 def ports(pod: Pod) -> list[DeclaredPort]:
     """The ports of its app containers and sidecars, among which a Service looks for a name."""
-    written = (mappings(c.data.get("ports")) for c in pod.containers + pod.sidecars)
+    written = (items_at(c.data, "ports") for c in pod.containers + pod.sidecars)
     return [
         DeclaredPort(p) for each in written for p in each if type(p.get("containerPort")) is int
     ]
@@ -52,6 +52,6 @@ def backend_services(
     """By name, the Services of its scope that this Ingress routes to."""
     spec = subject.object.get("spec")
     backends = [dig(spec, ("defaultBackend",))]
-    for rule in mappings(dig(spec, ("rules",))):
-        backends += [path.get("backend") for path in mappings(dig(rule, ("http", "paths")))]
+    for rule in items_at(spec, "rules"):
+        backends += [path.get("backend") for path in items_at(rule, "http", "paths")]
     return valid_neighbours(subject, "Service", (dig(b, ("service", "name")) for b in backends))

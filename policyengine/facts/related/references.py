@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from policyengine.base.json_paths import Json, Path, dig
+from policyengine.base.json_paths import Json, Path, dig, indexed_at, items_at
 from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import definitions, mappings, valid_neighbours, written_at
+from policyengine.facts.related.index import definitions, valid_neighbours, written_at
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import Schema, fact, fact_of, reads
 
@@ -63,31 +63,26 @@ def key_references(pod: Pod) -> list[KeyReference]:
 
 def _keys(pod: Pod) -> Iterator[tuple[Kind, Any, Path, Json, Any]]:
     for container in pod.model.all_containers:
-        for index, variable in _items(container.data.get("env") if container.path else None):
+        for index, variable in indexed_at(container.data, "env") if container.path else ():
             source = variable.get("valueFrom")
             for field in source if isinstance(source, dict) else ():
                 if field in _FROM_ENV and isinstance(ref := dig(source, (field,)), dict):
                     path = (*(container.path or ()), "env", index, "valueFrom", field, "key")
                     yield _FROM_ENV[field], ref.get("name"), path, ref, ref.get("key")
-    for index, volume in _items(pod.model.spec.get("volumes")):
+    for index, volume in indexed_at(pod.model.spec, "volumes"):
         at = (*pod.model.path, "spec", "volumes", index)
         sources = [(at, volume)]
         if "projected" in volume:
-            projected = _items(dig(volume, ("projected", "sources")))
+            projected = indexed_at(volume, "projected", "sources")
             sources += [((*at, "projected", "sources", n), each) for n, each in projected]
         for path, source in sources:
             for field, kind in _MOUNTED.items():
                 ref = source.get(field)
                 if not isinstance(ref, dict):
                     continue
-                for n, item in _items(ref.get("items")):
+                for n, item in indexed_at(ref, "items"):
                     name = ref.get("secretName", ref.get("name"))
                     yield kind, name, (*path, field, "items", n, "key"), ref, item.get("key")
-
-
-def _items(written: Any) -> list[tuple[int, Json]]:
-    items = enumerate(written) if isinstance(written, list) else ()
-    return [(index, item) for index, item in items if isinstance(item, dict)]
 
 
 @reads("PersistentVolumeClaim")
@@ -96,6 +91,6 @@ def claims(
     pod: Pod,
 ) -> dict[str, Annotated[Json, Schema("io.k8s.api.core.v1.PersistentVolumeClaim")]]:
     """By name, the PersistentVolumeClaims of its scope that its volumes mount."""
-    volumes = mappings(pod.model.spec.get("volumes"))
+    volumes = items_at(pod.model.spec, "volumes")
     names = filter(None, (dig(each, ("persistentVolumeClaim", "claimName")) for each in volumes))
     return valid_neighbours(pod.subject, "PersistentVolumeClaim", names)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from policyengine.base.json_paths import dig
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.facts.related.autoscalers import HPA, KEDA, resting_replicas
-from policyengine.facts.related.index import namespace_of, workloads_in
+from policyengine.facts.related.index import is_owned, namespace_of, workloads_in
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import fact, fact_of, reads
@@ -87,7 +86,7 @@ def _taken(
         (pod.kind, pod.name): charge(pod.model, key) * Quantity.of(resting_replicas(pod))
         for workload in workloads_in(scope, namespace).selected(())
         if (pod := workload.pod) and pod.kind in _ALWAYS_RUNNING
-        if not dig(pod.subject.object, ("metadata", "ownerReferences"))
+        if not is_owned(pod.subject.manifest)
     }
     return sum(each.values(), ZERO), each
 

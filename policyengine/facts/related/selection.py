@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from policyengine.base.json_paths import Json, Path, dig
+from policyengine.base.json_paths import Json, Path, dig, items_at
 from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import mappings, pods_of, texts, workloads_near, written_at
+from policyengine.facts.related.index import pods_of, texts, workloads_near, written_at
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import fact_of, reads
 from policyengine.model import selectors
@@ -34,7 +34,7 @@ def selector_of(kind: str, data: Json) -> selectors.Selector | None:
     if kind == "Service":
         external = dig(data, ("spec", "type")) == "ExternalName"
         return None if external else selectors.from_labels(texts(written)) or None
-    expressions = mappings(written.get("matchExpressions"))
+    expressions = items_at(written, "matchExpressions")
     for term in expressions:
         values = term.get("values") or []
         if not isinstance(values, list) or any(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from policyengine.base.json_paths import Json, Path, dotted
+from policyengine.base.json_paths import Json, Path, dotted, pointer_steps
 from policyengine.manifests.edit import block_style, flow_style
 from policyengine.manifests.edit.source import Source, Splice, spliced
 from policyengine.manifests.yaml.positions import Node
@@ -46,8 +46,8 @@ class Editor:
         if not pointer:
             raise CannotEdit("a whole object cannot be replaced")
         path = self._root
-        for token in pointer.split("/")[1:]:
-            step: str | int = token.replace("~1", "/").replace("~0", "~")
+        for token in pointer_steps(pointer):
+            step: str | int = token
             items = self._node(path).resolved.items
             if items is not None and (token == "-" or token.isdecimal()):
                 step = len(items) if token == "-" else int(token)

@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
+from policyengine.base.english import shortened
 from policyengine.base.errors import BadValue, MissingContext, NotEvaluated
 from policyengine.schema.cel import tokens
 from policyengine.schema.cel.functions import FUNCTIONS, LARGEST, MOST_ITERATIONS, TOO_LARGE
@@ -78,8 +79,7 @@ class Expression:
 
     def __str__(self) -> str:
         """On one line, and cut short if it is long."""
-        line = " ".join(self.text.split())
-        return f"{line[:_SHOWN]}..." if line[_SHOWN:] else line
+        return shortened(" ".join(self.text.split()), _SHOWN)
 
     def giving(self, wanted: str) -> "Expression":
         """Itself. Raises Invalid if its result is known to have another type."""

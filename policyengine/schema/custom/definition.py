@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from policyengine.base.errors import Problem
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, text_at
 from policyengine.schema.custom.structure import PRESERVES
 from policyengine.schema.custom.version import Version
 from policyengine.schema.formats import TESTS
@@ -19,18 +19,18 @@ class Definition:
 
     def __init__(self, data: Json) -> None:
         self._data = data
-        self.group = _text(data, "spec", "group")
-        self.kind = _text(data, "spec", "names", "kind")
-        self.plural = _text(data, "spec", "names", "plural")
-        self.is_namespaced = _text(data, "spec", "scope") != "Cluster"
-        self.has_webhook = _text(data, "spec", "conversion", "strategy") == "Webhook"
+        self.group = text_at(data, "spec", "group")
+        self.kind = text_at(data, "spec", "names", "kind")
+        self.plural = text_at(data, "spec", "names", "plural")
+        self.is_namespaced = text_at(data, "spec", "scope") != "Cluster"
+        self.has_webhook = text_at(data, "spec", "conversion", "strategy") == "Webhook"
         """For converting between its versions. If not, they differ only in their schemas."""
         listed = dig(data, ("spec", "versions"))
         self._listed: list[Any] = listed if isinstance(listed, list) else []
         self.versions = {
             each["name"]: Version(each, ("spec", "versions", index), data["spec"])
             for index, each in enumerate(self._listed)
-            if _text(each, "name")
+            if text_at(each, "name")
         }
         self.served = [name for name, version in self.versions.items() if version.is_served]
 
@@ -39,11 +39,11 @@ class Definition:
         found = [fault for version in self.versions.values() for fault in version.faults]
         if self.group and self.plural:
             found += self._name_faults()
-        if _text(self._data, "spec", "scope") not in ("", "Cluster", "Namespaced"):
+        if text_at(self._data, "spec", "scope") not in ("", "Cluster", "Namespaced"):
             found.append(Problem(("spec", "scope"), "`scope` must be `Namespaced` or `Cluster`"))
         if self.versions and sum(dig(each, ("storage",)) is True for each in self._listed) != 1:
             found.append(Problem(("spec", "versions"), "exactly one version needs `storage: true`"))
-        names = [_text(each, "name") for each in self._listed]
+        names = [text_at(each, "name") for each in self._listed]
         for index, name in enumerate(names):
             if name and (name in names[:index] or not _is_word(name)):
                 message = f"the version `{name}` is repeated, or is no lower-case name like `v1`"
@@ -63,25 +63,23 @@ class Definition:
 
     def _name_faults(self) -> list[Problem]:
         found = []
-        if _text(self._data, "metadata", "name") not in ("", name := f"{self.plural}.{self.group}"):
+        if text_at(self._data, "metadata", "name") not in (
+            "",
+            name := f"{self.plural}.{self.group}",
+        ):
             message = "a CRD's name must be its plural and its group"
             found.append(Problem(("metadata", "name"), message, f"name it `{name}`"))
         if "." not in self.group:
             message = "the group must be a domain, with at least one dot"
             found.append(Problem(("spec", "group"), message))
         is_protected = f".{self.group}".endswith((".k8s.io", ".kubernetes.io"))
-        if is_protected and not _text(self._data, "metadata", "annotations", _APPROVAL):
+        if is_protected and not text_at(self._data, "metadata", "annotations", _APPROVAL):
             message = f"a group of Kubernetes' own domains needs the annotation `{_APPROVAL}`"
             found.append(Problem(("spec", "group"), message, "use a domain of your own"))
         for key in "plural", "singular", "kind", "listKind":
-            text = _text(self._data, "spec", "names", key)
+            text = text_at(self._data, "spec", "names", key)
             label = text.lower() if key.lower().endswith("kind") else text
             if not _is_word(label):
                 message = f"`{key}` is `{text}`, and must be a DNS label that starts with a letter"
                 found.append(Problem(("spec", "names", key), message))
         return found
-
-
-def _text(data: Any, *path: str) -> str:
-    value = dig(data, path)
-    return value if isinstance(value, str) else ""
