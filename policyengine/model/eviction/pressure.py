@@ -11,7 +11,7 @@ from policyengine.model.eviction.signals import DISK, MEMORY, Signal
 from policyengine.model.eviction.usage import Layout, Level
 from policyengine.model.kubelet.config import read_kubelet
 from policyengine.model.kubelet.critical_pods import why_critical
-from policyengine.model.node import Kubelet, Node, Taint, Threshold, Unknown
+from policyengine.model.node import WHAT_SUPPLIES, Kubelet, Node, Taint, Threshold, Unknown
 from policyengine.model.node_selection import constraints_of
 from policyengine.model.pod import Pod, QoS
 from policyengine.model.resource_names import is_hugepages
@@ -148,7 +148,11 @@ def triggers(kubelet: Kubelet, signal: Signal, layout: Layout) -> list[Trigger]:
     if name in kubelet.eviction_hard:
         found.append(Trigger(kubelet.eviction_hard[name], reclaim, None))
     if name in kubelet.eviction_soft:
-        grace = kubelet.eviction_soft_grace[name]
+        if (grace := kubelet.eviction_soft_grace.get(name)) is None:
+            raise MissingContext(
+                f"nothing gives the grace period of the soft threshold on `{name}`",
+                help=f"supply {WHAT_SUPPLIES[Unknown.kubelet][1]}",
+            )
         found.append(Trigger(kubelet.eviction_soft[name], reclaim, grace))
     return found
 

@@ -72,3 +72,9 @@ def test_admission_under_pressure(newcomer, daemon, under_memory, under_others):
     for signal in SIGNALS.values():
         expected = under_memory if signal is MEMORY else under_others
         assert admitted_under(signal, newcomer, daemon) is expected
+
+
+def test_a_soft_threshold_needs_its_grace_period():
+    """Flags may give the one while the other is in a file that was not supplied."""
+    with pytest.raises(Error, match=r"grace period of the soft threshold on `memory\.available`"):
+        watched({"evictionSoft": SOFT["evictionSoft"]})
