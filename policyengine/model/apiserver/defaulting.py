@@ -119,10 +119,10 @@ def _default_pod_level(pod: Pod, in_full: bool = False) -> None:
 
 def _inject(pod: Pod, context: Context) -> bool:
     """Adds the declared containers that the pod lacks, and says whether there were any."""
-    before = len(pod.all_containers)
+    before, namespace = len(pod.all_containers), pod.namespace or context.settings.namespace
     for injection in context.settings.injections:
         if (
-            (not injection.namespaces or (pod.namespace or "default") in injection.namespaces)
+            (not injection.namespaces or namespace in injection.namespaces)
             and selectors.selects(selectors.from_text(injection.selector), pod.labels)
             and all(each.name != injection.container.get("name") for each in pod.all_containers)
         ):

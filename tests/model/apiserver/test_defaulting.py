@@ -165,3 +165,9 @@ def test_a_malformed_context_object_names_its_field(item, path):
     with pytest.raises(ShapeError) as raised:
         check_context_object(item)
     assert raised.value.path == path
+
+
+@pytest.mark.parametrize(("injected_in", "containers"), [("shop", 2), ("default", 1)])
+def test_a_pod_without_a_namespace_is_injected_as_in_the_contexts(injected_in, containers):
+    injections = (Injection({"name": "proxy"}, namespaces=(injected_in,)),)
+    assert len(pod_of(injections=injections, namespace="shop").all_containers) == containers
