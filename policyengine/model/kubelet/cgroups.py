@@ -48,12 +48,14 @@ def cpu_shares(pod: Pod, container: Container) -> int:
     return max(_MIN_SHARES, min(request.milli * 1024 // 1000, _MAX_SHARES))
 
 
-def cpu_quota(pod: Pod, container: Container, exclusive: bool, version: Version) -> int:
-    """Microseconds in each `CFS_PERIOD`; 0 is unset. `exclusive`: it has CPUs of its own."""
+def cpu_quota(
+    pod: Pod, container: Container, exclusive: bool, version: Version, period: int = CFS_PERIOD
+) -> int:
+    """Microseconds in each `period`; 0 is unset. `exclusive`: it has CPUs of its own."""
     if exclusive and version.has(versions.NO_QUOTA_ON_EXCLUSIVE_CPUS):
         return QUOTA_OFF
     limit = effective_limit(pod, container, "cpu")
-    return max(_MIN_QUOTA, limit.milli * CFS_PERIOD // 1000) if limit else 0
+    return max(_MIN_QUOTA, limit.milli * period // 1000) if limit else 0
 
 
 def memory_limit(pod: Pod, container: Container) -> int:

@@ -184,10 +184,8 @@ class Timeline:
             and pinning.is_managed(pod, self._version)
             and pinning.exclusive_cpus(container) > 0
         )
-        quota = cgroups.cpu_quota(pod, container, exclusive, self._version)
-        if not kubelet.cpu_cfs_quota:
-            return 0
-        return quota * kubelet.cpu_cfs_period // cgroups.CFS_PERIOD if quota > 0 else quota
+        quota = cgroups.cpu_quota(pod, container, exclusive, self._version, kubelet.cpu_cfs_period)
+        return quota if kubelet.cpu_cfs_quota else 0
 
 
 def starting_together(workload: Json, template: Path) -> int:

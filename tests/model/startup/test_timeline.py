@@ -106,3 +106,10 @@ def test_the_node_overrides_the_configuration():
 )
 def test_the_quota_follows_the_kubelet(kubelet, quota):
     assert timeline(BOOSTED, on=node(kubelet)).phases()[0].containers["app"].quota == quota
+
+
+@pytest.mark.parametrize(("period", "quota"), [("10ms", 1000), ("1s", 5000)])
+def test_the_least_quota_is_a_millisecond_of_any_period(period, quota):
+    kubelet = {"cpuCFSQuotaPeriod": period, "featureGates": {"CustomCPUCFSQuotaPeriod": True}}
+    line = timeline(deployment(container(limits={"cpu": "5m"})), on=node(kubelet))
+    assert line.phases()[0].containers["app"].quota == quota
