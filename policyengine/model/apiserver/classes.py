@@ -1,5 +1,6 @@
-"""PriorityClasses and RuntimeClasses, and what they add to a pod."""
+"""What PriorityClasses and RuntimeClasses add to a pod, and which of several classes applies."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from policyengine.base.json_paths import Json, Path, ShapeError, dig, mapping_at, mappings_at
@@ -28,6 +29,11 @@ BUILT_IN = {
     "system-node-critical": PriorityClass(2_000_001_000, "system-node-critical"),
 }
 _NO_CLASS = PriorityClass(0, "")
+_DEFAULT_MARKS = (
+    "ingressclass.kubernetes.io/is-default-class",
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
 
 
 def read_priority_class(item: Json) -> PriorityClass:
@@ -76,6 +82,22 @@ def apply_classes(pod: Pod, context: Context, as_written: bool) -> None:
             pod.overhead = runtime_class.overhead
         pod.node_selector = runtime_class.node_selector | pod.node_selector
         pod.tolerations += [t for t in runtime_class.tolerations if t not in pod.tolerations]
+
+
+def newest(classes: Iterable[Json]) -> Json | None:
+    """Of equally new ones, the first by name. One that is yet to be applied is the newest."""
+    by_name = sorted(classes, key=lambda item: str(dig(item, ("metadata", "name"))))
+    return max(by_name, key=_created, default=None)
+
+
+def default_class(kind: str, classes: Iterable[Json]) -> Json | None:
+    """Of StorageClasses or IngressClasses, the one that an object gets if it names none."""
+    marks = [("metadata", "annotations", m) for m in _DEFAULT_MARKS if m.startswith(kind.lower())]
+    return newest(item for item in classes if any(dig(item, mark) == "true" for mark in marks))
+
+
+def _created(item: Json) -> str:
+    return str(dig(item, ("metadata", "creationTimestamp")) or "~")
 
 
 def _integer_at(holder: Json, key: str, path: Path) -> int | None:

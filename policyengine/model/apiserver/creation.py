@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from policyengine.base.json_paths import Json, dig
-from policyengine.model.apiserver.classes import priority_class_of
+from policyengine.model.apiserver.classes import default_class, priority_class_of
 from policyengine.model.apiserver.defaulting import effective_pod
 from policyengine.model.context import Context
 from policyengine.model.pod import Amounts, Resources
@@ -138,10 +138,9 @@ DEFAULT_CLASSES = {
 def add_default_class(data: Json, classes: Iterable[Json]) -> None:
     """To an object of one of DEFAULT_CLASSES."""
     kind, field, annotation = DEFAULT_CLASSES[data["kind"]]
-    mark = ("metadata", "annotations", f"{kind.lower()}.kubernetes.io/is-default-class")
-    names = [str(dig(each, ("metadata", "name"))) for each in classes if dig(each, mark) == "true"]
-    if names and annotation not in data["metadata"].get("annotations", ()):
-        data["spec"].setdefault(field, min(names))
+    default = default_class(kind, classes)
+    if default and annotation not in data["metadata"].get("annotations", ()):
+        data["spec"].setdefault(field, str(dig(default, ("metadata", "name"))))
 
 
 def account_name(spec: Json) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from policyengine.base.json_paths import Json, dig
+from policyengine.model.apiserver.classes import newest
 from policyengine.model.resource_names import DEVICE_CLASS
 from policyengine.model.versions import DRA_EXTENDED_RESOURCES, Version
 from policyengine.model.workloads import api_group
@@ -17,16 +18,10 @@ def of_group(items: Iterable[Json]) -> list[Json]:
 
 
 def class_for(resource: str, objects: Callable[[str], list[Json]], version: Version) -> str | None:
-    """Of several that name the resource, the newest supplies it, and then the first by name."""
     if "/" not in resource or not version.has(DRA_EXTENDED_RESOURCES):
         return None
     if resource.startswith(DEVICE_CLASS):
         return resource.removeprefix(DEVICE_CLASS)
-    classes = sorted(of_group(objects("DeviceClass")), key=name_of)
-    naming = [each for each in classes if dig(each, ("spec", "extendedResourceName")) == resource]
-    return name_of(max(naming, key=_created)) if naming else None
-
-
-def _created(item: Json) -> str:
-    """One that is yet to be applied is the newest."""
-    return str(dig(item, ("metadata", "creationTimestamp")) or "~")
+    classes = of_group(objects("DeviceClass"))
+    found = newest(c for c in classes if dig(c, ("spec", "extendedResourceName")) == resource)
+    return name_of(found) if found else None

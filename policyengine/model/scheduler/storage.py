@@ -7,6 +7,7 @@ from functools import cached_property
 
 from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Json, ShapeError, dig
+from policyengine.model.apiserver.classes import default_class
 from policyengine.model.context import Settings
 from policyengine.model.node_selection import Term, terms_at
 from policyengine.model.scheduler.plugins.volumes import AttachLimits
@@ -108,7 +109,7 @@ class Storage:
     def _provisioned(self, claim: Json) -> Iterator[Reach]:
         """Where a volume can be made for a claim that has none yet."""
         name = dig(claim, ("spec", "storageClassName"))
-        found = self._classes.get(name if name is None else str(name))
+        found = self._default_class if name is None else self._classes.get(str(name))
         if found is None:
             return
         if found.get("provisioner") == "kubernetes.io/no-provisioner":
@@ -141,15 +142,12 @@ class Storage:
         return {self._key(dig(v, ("spec", "claimRef"))): name for name, v in self._volumes.items()}
 
     @cached_property
-    def _classes(self) -> dict[str | None, Json]:
-        """The default is under None too."""
-        classes: dict[str | None, Json] = {}
-        for name, item in self._by_name("StorageClass").items():
-            classes[name] = item
-            marks = labels_at(item, "metadata", "annotations")
-            if marks.get("storageclass.kubernetes.io/is-default-class") == "true":
-                classes[None] = item
-        return classes
+    def _classes(self) -> dict[str, Json]:
+        return self._by_name("StorageClass")
+
+    @cached_property
+    def _default_class(self) -> Json | None:
+        return default_class("StorageClass", self._classes.values())
 
     def _key(self, reference: object) -> tuple[str, str]:
         namespace = text_at(reference, "namespace") or self._settings.namespace

@@ -180,3 +180,22 @@ def test_a_sampled_fleet_breaks_no_constraint_and_leaves_no_pod_that_fits(seed):
             assert max(by_zone.values()) - min(by_zone.values()) <= 1
             roomy = {each for each in roomy if by_zone[zones[each]] == min(by_zone.values())}
         assert len(nodes) == 25 or not roomy
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("mark", "created", "zone"),
+    [("", "2024", "a"), ("", "2025", "b"), ("", None, "b"), (".beta", "2025", "b")],
+)
+def test_the_default_class_is_the_newest_and_then_the_first_by_name(order, mark, created, zone):
+    def default(name, mark, created):
+        allowed = [{"matchLabelExpressions": [{"key": ZONE, "values": [name]}]}]
+        item = thing("storage.k8s.io/v1", "StorageClass", name, allowedTopologies=allowed)
+        marks = {f"storageclass{mark}.kubernetes.io/is-default-class": "true"}
+        item["metadata"] |= {"annotations": marks, "creationTimestamp": created}
+        return item
+
+    classes = [default("a", "", "2024"), default("b", mark, created)][::order]
+    templates = {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+    db = workload("db", kind="StatefulSet", outer=templates)
+    assert places(shown(node("a", zone="a"), node("b", zone="b"), *classes, db)) == {"db": [zone]}
