@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from policyengine.base.json_paths import mapping_at, mappings_at
+from policyengine.base.json_paths import items_at, mapping_at, mappings_at
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model.kubelet.refusal import Cause, Refused
 from policyengine.model.node import Node
@@ -119,11 +119,9 @@ def avoids_itself(pod: Pod) -> bool:
 def host_ports(pod: Pod) -> tuple[Port, ...]:
     found = []
     for container in pod.running_containers:
-        ports = container.data.get("ports")
-        if isinstance(ports, list):
-            for port in (port for port in ports if isinstance(port, dict)):
-                own = port.get("containerPort") if pod.spec.get("hostNetwork") else None
-                if number := port.get("hostPort") or own:
-                    protocol, address = port.get("protocol") or "TCP", port.get("hostIP")
-                    found.append(Port(str(number), str(protocol), str(address or _ANY_ADDRESS)))
+        for port in items_at(container.data, "ports"):
+            own = port.get("containerPort") if pod.spec.get("hostNetwork") else None
+            if number := port.get("hostPort") or own:
+                protocol, address = port.get("protocol") or "TCP", port.get("hostIP")
+                found.append(Port(str(number), str(protocol), str(address or _ANY_ADDRESS)))
     return tuple(found)

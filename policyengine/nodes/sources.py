@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from policyengine.base.errors import Error, Errors
+from policyengine.base.errors import Error, Errors, nearest
 from policyengine.base.files import decode
 from policyengine.base.json_paths import ShapeError
 from policyengine.manifests.inputs.paths import Inputs
@@ -251,12 +251,5 @@ def _misspelt_settings(manifest: Manifest) -> list[Error]:
             f"did you mean `{meant}`?",
         )
         for key in manifest.data["spec"].get("kubelet", ())
-        if key not in FIELDS and (meant := _near_miss(key))
+        if key not in FIELDS and (meant := nearest(key, FIELDS, likeness=0.88))
     ]
-
-
-def _near_miss(key: str) -> str | None:
-    from difflib import get_close_matches
-
-    folded = {field.lower(): field for field in FIELDS}
-    return next((folded[m] for m in get_close_matches(key.lower(), folded, 1, cutoff=0.88)), None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from policyengine.base.json_paths import Json, dig, mapping_at, mappings_at
+from policyengine.base.json_paths import Json, dig, items_at, mapping_at, mappings_at
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model import selectors
 from policyengine.model.apiserver.classes import priority_class_of
@@ -80,8 +80,7 @@ def _affinity_terms(pod: Pod) -> Iterator[object]:
     for side in "podAffinity", "podAntiAffinity":
         for strength, steps in ("required", ()), ("preferred", ("podAffinityTerm",)):
             field = f"{strength}DuringSchedulingIgnoredDuringExecution"
-            terms = dig(pod.spec, ("affinity", side, field))
-            yield from (dig(each, steps) for each in terms) if isinstance(terms, list) else ()
+            yield from (dig(each, steps) for each in items_at(pod.spec, "affinity", side, field))
 
 
 def quotas_of(pod: Pod, context: Context) -> Iterator[Quota]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from policyengine.base.errors import Problem
-from policyengine.base.json_paths import Path, dig
+from policyengine.base.json_paths import Path, dig, items_at
 from policyengine.base.quantity import ZERO, Quantity, QuantityError, parse_quantity
 from policyengine.model import versions
 from policyengine.model.node import Node
@@ -65,9 +65,8 @@ class Change(NamedTuple):
 
 
 def restarts_on(container: Container, resource: str) -> bool:
-    policies = container.data.get("resizePolicy")
     wanted = {"resourceName": resource, "restartPolicy": "RestartContainer"}
-    return isinstance(policies, list) and wanted in policies
+    return wanted in items_at(container.data, "resizePolicy")
 
 
 def changes(old: Pod, new: Pod) -> list[Change]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from policyengine.base.errors import BadValue, MissingContext, NotEvaluated
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at
 from policyengine.model import versions
 from policyengine.model.context import Settings
 from policyengine.model.dra import fields
@@ -82,7 +82,7 @@ class Inventory:
         self._selectors = self._read_classes()
         self.exported = self._read_statuses()
         for pod, namespace, node in running:
-            for _, kind, source in _sources(dig(pod, ("spec", "resourceClaims")), pod):
+            for _, kind, source in _sources(pod.get("spec"), pod):
                 if kind == _CLAIM and (namespace, source) in self.exported:
                     self.running.setdefault((namespace, source), set()).add(name_of(pod))
                 elif not self._is_modelled(kind, (namespace, source)):
@@ -90,7 +90,7 @@ class Inventory:
 
     def read(self, claims: Claims, pod: Pod, namespace: str, written: Json) -> None:
         """Adds the claims that a pod names. `written` is its object, which may have a status."""
-        for name, kind, source in _sources(pod.spec.get("resourceClaims"), written):
+        for name, kind, source in _sources(pod.spec, written):
             if not (claims.running or self._settings.version.has(versions.DYNAMIC_RESOURCES)):
                 raise MissingContext("resource claims are modelled from Kubernetes 1.34")
             key = namespace, source
@@ -239,11 +239,11 @@ class Inventory:
         }
 
 
-def _sources(claims: object, written: Json) -> Iterator[tuple[str, str, str]]:
+def _sources(spec: object, written: Json) -> Iterator[tuple[str, str, str]]:
     """Each claim's name in the pod, with the kind and the name of the object that describes it."""
-    statuses = _mappings(dig(written, ("status", "resourceClaimStatuses")))
+    statuses = items_at(written, "status", "resourceClaimStatuses")
     made = {str(each.get("name")): each.get("resourceClaimName") for each in statuses}
-    for claim in _mappings(claims):
+    for claim in items_at(spec, "resourceClaims"):
         name = str(claim.get("name"))
         if source := claim.get("resourceClaimName") or made.get(name):
             yield name, _CLAIM, str(source)
@@ -251,7 +251,3 @@ def _sources(claims: object, written: Json) -> Iterator[tuple[str, str, str]]:
             yield name, _TEMPLATE, str(claim.get("resourceClaimTemplateName"))
     if source := dig(written, ("status", "extendedResourceClaimStatus", "resourceClaimName")):
         yield _EXTENDED, _CLAIM, str(source)
-
-
-def _mappings(items: object) -> Iterable[Json]:
-    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else ()

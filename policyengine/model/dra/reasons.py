@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from policyengine.base.english import listed, plural
+from policyengine.base.english import listed, plural, shortened
 from policyengine.model.dra.allocations import MOST_USERS, Allocations
 from policyengine.model.dra.allocator import MOST_DEVICES, Fault, allocate, demand_on
 from policyengine.model.dra.claims import Claims, Request
@@ -90,9 +90,8 @@ class _Case:
     def _wants(self, want: int) -> str:
         _, device_class, selectors, size = self._offers.requests[want]
         amount = "all devices" if size is None else plural(size, "device")
-        text = " ".join(" && ".join(selectors).split())
-        cut = text[:_LONGEST_SELECTOR] + "..." * (len(text) > _LONGEST_SELECTOR)
-        where = f" where `{cut}`" if selectors else ""
+        text = shortened(" ".join(" && ".join(selectors).split()), _LONGEST_SELECTOR)
+        where = f" where `{text}`" if selectors else ""
         return f"{self._title(want)} wants {amount} of the class {device_class}{where}"
 
     def _has(self, want: int) -> str:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from policyengine.base.errors import Error
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at
 from policyengine.model.eviction.usage import Measurements, NodeStats, PodStats
 from policyengine.model.fleet import Fleet
 from policyengine.model.kubelet.critical_pods import is_static
@@ -186,9 +186,8 @@ def check_size(pods: int) -> None:
 
 
 def _owner_references(workload: Workload) -> Iterator[tuple[str, str | None, str]]:
-    references: Any = dig(workload.data, ("metadata", "ownerReferences"))
-    for owner in references if isinstance(references, list) else ():
-        kind, name = str(dig(owner, ("kind",))), str(dig(owner, ("name",)))
+    for owner in items_at(workload.data, "metadata", "ownerReferences"):
+        kind, name = str(owner.get("kind")), str(owner.get("name"))
         yield kind, workload.pod.namespace, name
         for outer_kind in NAMED_AFTER.get(kind, ()):
             yield outer_kind, workload.pod.namespace, name.rpartition("-")[0]

@@ -10,7 +10,7 @@ from random import Random
 from typing import TYPE_CHECKING, NamedTuple
 
 from policyengine.base.errors import MissingContext
-from policyengine.base.json_paths import Json, ShapeError, dig
+from policyengine.base.json_paths import Json, ShapeError, dig, items_at, text_at
 from policyengine.model.budgets import desired_healthy
 from policyengine.model.context import Settings
 from policyengine.model.dra.classes import class_for
@@ -20,7 +20,7 @@ from policyengine.model.node_selection import selector_at
 from policyengine.model.scheduler.pod_index import PodIndex, Pods
 from policyengine.model.scheduler.pod_info import PodInfo, PodSelector, Replica, Volumes, units
 from policyengine.model.scheduler.scheduler import Scheduler
-from policyengine.model.scheduler.storage import Objects, Storage, items_at, labels_at, text_at
+from policyengine.model.scheduler.storage import Objects, Storage, labels_at
 from policyengine.model.scheduler.workload import Identity, Workload
 from policyengine.model.selectors import from_labels
 from policyengine.model.workloads import NAMED_AFTER

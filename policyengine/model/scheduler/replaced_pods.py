@@ -5,14 +5,14 @@ Its new pods take their place, so what they hold must not count a second time.
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at, text_at
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model.eviction.running_pods import Owners
 from policyengine.model.eviction.usage import PodStats
 from policyengine.model.fleet import Fleet
 from policyengine.model.node import Node
 from policyengine.model.scheduler.pod_info import quantity
-from policyengine.model.scheduler.storage import items_at, labels_at, text_at
+from policyengine.model.scheduler.storage import labels_at
 from policyengine.model.scheduler.workload import Workload
 
 _Name = tuple[str, str]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from policyengine.base.errors import MissingContext
-from policyengine.base.json_paths import Json, ShapeError, dig
+from policyengine.base.json_paths import Json, ShapeError, dig, items_at, text_at
 from policyengine.model.apiserver.classes import default_class
 from policyengine.model.context import Settings
 from policyengine.model.node_selection import Term, terms_at
@@ -32,17 +32,6 @@ _DISKS = {
     "iscsi": ("iqn",),
     "rbd": ("pool", "image"),
 }
-
-
-def items_at(holder: object, *path: str) -> list[Json]:
-    """The mappings in a list. Whatever else is there is the API server's to refuse."""
-    found = dig(holder, path)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def text_at(holder: object, *path: str) -> str:
-    found = dig(holder, path)
-    return found if isinstance(found, str) else ""
 
 
 def labels_at(holder: object, *path: str) -> dict[str, str]:

@@ -6,14 +6,14 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 from policyengine.base.errors import MissingContext
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at, text_at
 from policyengine.model.apiserver.classes import priority_class_of
 from policyengine.model.context import Context
 from policyengine.model.kubelet.critical_pods import is_static
 from policyengine.model.node_selection import selector_at
 from policyengine.model.pod import Pod
 from policyengine.model.scheduler.pod_info import PodInfo
-from policyengine.model.scheduler.storage import items_at, labels_at, text_at
+from policyengine.model.scheduler.storage import labels_at
 from policyengine.model.selectors import Selector, from_labels
 from policyengine.model.topology.requests import need_containers
 

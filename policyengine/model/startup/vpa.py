@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from policyengine.base.fields import Fields
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, items_at
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.model.adjustments import Pair, pair_of
 from policyengine.model.context import Settings
@@ -62,9 +62,7 @@ class VerticalPodAutoscaler:
     @staticmethod
     def boosts(data: Json) -> bool:
         """Whether it asks for a boost at all. Most do not, and those are not ours to judge."""
-        spec = data.get("spec")
-        policies = dig(spec, ("resourcePolicy", "containerPolicies"))
-        places = [spec, *policies] if isinstance(policies, list) else [spec]
+        places = [data.get("spec"), *items_at(data, "spec", "resourcePolicy", "containerPolicies")]
         return any(dig(each, ("startupBoost",)) is not None for each in places)
 
     def plan(self, pod: Pod, settings: Settings) -> Plan:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from policyengine.base.english import shortened
 from policyengine.base.errors import Error
-from policyengine.base.json_paths import Json, dig
+from policyengine.base.json_paths import Json, dig, text_at
 from policyengine.commands.admit import UNMADE
 from policyengine.evaluator.results import Finding
 from policyengine.reports.terminal import printable
@@ -38,14 +39,14 @@ def read(body: bytes) -> Request:
     if envelope != (VERSION, "AdmissionReview"):
         raise Error(f"the body is not an AdmissionReview of {VERSION}")
     sent = review.get("request")
-    if type(sent) is not dict or not _text(sent, "uid"):
+    if type(sent) is not dict or not text_at(sent, "uid"):
         raise Error("`request.uid` is not set")
     operation = sent.get("operation")
     if operation not in _OPERATIONS:
         raise Error(f"`request.operation` must be one of {', '.join(_OPERATIONS)}")
     new = _object(sent, "object") if operation in ("CREATE", "UPDATE") else None
     old = _object(sent, "oldObject") if operation == "UPDATE" else None
-    return Request(sent["uid"], operation, _text(sent, "subResource"), new, old, sent)
+    return Request(sent["uid"], operation, text_at(sent, "subResource"), new, old, sent)
 
 
 def response(
@@ -86,18 +87,17 @@ def record(request: Request, decision: str, findings: Sequence[Finding]) -> Json
     }
 
 
-def _text(holder: Json, key: str) -> str:
-    value = holder.get(key)
-    return value if type(value) is str else ""
-
-
 def _object(sent: Json, key: str) -> Json:
     item = sent.get(key)
-    if type(item) is not dict or not _text(item, "kind") or type(item.get("metadata")) is not dict:
+    if (
+        type(item) is not dict
+        or not text_at(item, "kind")
+        or type(item.get("metadata")) is not dict
+    ):
         raise Error(f"`request.{key}` must be an object with `kind` and `metadata`")
     metadata = item["metadata"]
     # A request about a Namespace has that as its own namespace.
-    if not metadata.get("namespace") and item["kind"] != "Namespace" and _text(sent, "namespace"):
+    if not metadata.get("namespace") and item["kind"] != "Namespace" and text_at(sent, "namespace"):
         metadata["namespace"] = sent["namespace"]
     return item
 
@@ -127,4 +127,4 @@ def _rest(findings: Sequence[Finding]) -> list[str]:
 
 def _line(text: str) -> str:
     """It reaches a terminal, and the API server drops a warning with a control character."""
-    return printable(text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "...")
+    return printable(shortened(text, _LONGEST_LINE))
