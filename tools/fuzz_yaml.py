@@ -42,6 +42,12 @@ SCRAPS = [
     *(" # a: b", "\n#", "\n  #", "? ", "|\n", ">-\n", "|+\n", "|2\n", "\\\n", "\\ ", " \n", "\t\n"),
     *("[]", "{}", "\n...\n", "\n---\n", "\n%YAML 1.1\n", "<<: {a: 1}", "a: b", "k" * 1020),
 ]
+CRUMBS = [*"aab1  \n\n\t-:#,?[]{}'\"\\|>.", "\n ", "\n  ", "\n  ", "\n   ", "- ", ": ", "c: ", " #"]
+FRAMES = [
+    *(("", ""), ("", ": x"), ("x: ", ""), ("- ", ""), ("- x: y", ""), ("x:\n", "\ny:")),
+    *(("x: '", "'"), ('x: "', '"'), ("x: [", "]"), ("x: {", "}"), ("- {x: ", "}")),
+    *(("x: |", ""), ("x: >\n  y", "\nz:"), ("- >+\n  y\n", ""), ("- x: |-\n   ", "")),
+]
 
 
 class Writer:
@@ -161,12 +167,14 @@ def damaged(text: str, dice: Random) -> str:
 
 
 def cases(seed: int, samples: list[str]) -> Iterator[str]:
-    """In turn: one made up, the same damaged, and a damaged part of a sample."""
+    """In turn: one made up, the same damaged, a jumble, and a damaged part of a sample."""
     dice = Random(seed)
     writer = Writer(dice)
     while True:
         yield (text := writer.block(dice.choice([0, 0, 0, 2]), dice.randint(1, 4)))
         yield damaged(text, dice)
+        opener, closer = dice.choice(FRAMES)
+        yield opener + "".join(dice.choices(CRUMBS, k=dice.randint(1, 7))) + closer + "\n"
         lines = dice.choice(samples).splitlines(keepends=True)
         first = dice.randrange(max(len(lines) - 20, 1))
         # From a line that is indented no more than those that follow it.
