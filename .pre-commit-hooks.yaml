@@ -3,7 +3,8 @@
   description: Check the Kubernetes manifests in a commit.
   entry: policyengine check --skip-non-manifests
   language: python
-  types_or: [yaml, json]
+  # Manifests, and what else charts and overlays are made from.
+  files: &sources '(?i)\.(ya?ml|json|tpl|env|properties)$|(^|/)Kustomization$'
   # It spreads its own work over the cores, and one run gives one summary.
   require_serial: true
 
@@ -12,7 +13,7 @@
   description: Check the Kubernetes manifests in a commit, and write the mutations to them.
   entry: policyengine check --skip-non-manifests --fix
   language: python
-  types_or: [yaml, json]
+  files: *sources
   require_serial: true
 
 - id: policyengine-deletions

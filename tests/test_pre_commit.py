@@ -104,6 +104,11 @@ def test_a_commit_that_only_deletes_is_checked_too(using):
     assert (ran.returncode, "app/kustomization.yaml:1" in ran.stdout) == (1, True), ran.stdout
 
 
+def test_a_change_to_a_named_template_reaches_the_hook(using):
+    ran = using("policyengine").commit({"chart/templates/_helpers.tpl": "{{/* */}}\n"})
+    assert ran.returncode == 0 and "Skipped" not in ran.stdout, ran.stdout
+
+
 def test_a_commit_without_manifests_passes_quietly(using):
     ran = using(*HOOKS).commit(
         {

@@ -51,7 +51,7 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
     sources = [*sources, *map(os.path.relpath, emptied)]
     with evaluator.inputs(sources, options.hook, options.unsaved or emptied) as inputs:
         if config.charts or config.kustomizations or config.clusters:
-            from policyengine.commands.checking.renderings import with_renderings
+            from policyengine.evaluator.scoping.renderings import with_renderings
 
             pieces = with_renderings(
                 config,
@@ -160,7 +160,7 @@ def _conclude(evaluator: Evaluator, report: Report, report_unused: bool) -> Repo
         return report
     from policyengine.evaluator.baseline import apply_baseline
 
-    return apply_baseline(report, baseline)
+    return apply_baseline(report, baseline, report_unused)
 
 
 def _nothing_found(report: Report) -> Error:

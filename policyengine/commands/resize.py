@@ -11,7 +11,7 @@ from policyengine.evaluator import packs, selection
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.judge import Judge
 from policyengine.evaluator.results import Report
-from policyengine.evaluator.workloads import read_workloads
+from policyengine.evaluator.workloads import read_pieces, read_workloads
 from policyengine.facts.kubelet.resize import resized
 from policyengine.facts.properties import API_SERVER, SKIPPED_BY_RESIZE
 from policyengine.facts.scope import Scope
@@ -36,7 +36,7 @@ def resize(evaluator: Evaluator, before: Sequence[Source], after: Sequence[Sourc
     """A result for each workload in `after`."""
     if "-" in before and "-" in after:
         raise Error("only one of OLD and NEW can be standard input")
-    olds, news = read_workloads(evaluator, before), read_workloads(evaluator, after)
+    olds, news = _read(evaluator, before), _read(evaluator, after)
     return _judged(evaluator, _pairs(olds, news))
 
 
@@ -45,7 +45,7 @@ def resize_by_patch(
 ) -> Resizes:
     from policyengine.commands.resize_patch import patched, read_patch
 
-    old, *others = read_workloads(evaluator, before)
+    old, *others = _read(evaluator, before)
     if others:
         raise Error(f"a patch is for one pod, and OLD has {len(others) + 1} pod templates")
     data = patched(old, read_patch(patch) if isinstance(patch, str) else patch, patch_type)
@@ -118,3 +118,8 @@ def _pairs(olds: Sequence[Subject], news: Sequence[Subject]) -> Iterator[tuple[S
 def _identity(subject: Subject) -> tuple[str, str, str]:
     namespace = subject.pod.namespace or subject.context.settings.namespace
     return subject.kind, namespace, subject.pod.name
+
+
+def _read(evaluator: Evaluator, sources: Sequence[Source]) -> list[Subject]:
+    """As written: the other side is a copy of the file, which no overlay reads."""
+    return read_workloads(evaluator, read_pieces(evaluator, sources, render=False))

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from policyengine.base.errors import Error
 from policyengine.base.files import read_text, replace_file
 from policyengine.evaluator.results import Excepted, Finding, IfSetAside, Report, Result
+from policyengine.manifests.inputs.paths import STDIN
+from policyengine.manifests.rendered_names import rendered_source
 
 VERSION = 2
 _REASON = "in the baseline"
@@ -135,7 +137,8 @@ def write_baseline(report: Report, path: str) -> int:
     return known.total()
 
 
-def apply_baseline(report: Report, path: str) -> Report:
+def apply_baseline(report: Report, path: str, wide: bool = False) -> Report:
+    """A `wide` run, of whole directories, also speaks for the files that have been deleted."""
     baseline, used = Baseline(path), Counter[Identity]()
     results = [
         set_aside(each, partial(baseline.take, each, used), _REASON) if each.findings else each
@@ -148,12 +151,19 @@ def apply_baseline(report: Report, path: str) -> Report:
                 baseline.take(result, used, each.finding)
     checked = {relative(file, baseline.root) for file in {result.file for result in results}}
     warnings = list(report.warnings)
-    if gone := sum(count for key, count in (baseline.known - used).items() if key.file in checked):
+    unused = baseline.known - used
+    checked.update(key.file for key in unused if wide and _is_gone(key.file, baseline.root))
+    if gone := sum(count for key, count in unused.items() if key.file in checked):
         message = f"{gone:,} of its findings did not occur"
         warnings.append(
             Error(message, path, help="if they are mended, drop them with --write-baseline")
         )
     return report._replace(results=results, warnings=warnings)
+
+
+def _is_gone(file: str, root: str) -> bool:
+    is_path = file and file != STDIN
+    return bool(is_path) and not os.path.exists(os.path.join(root, rendered_source(file) or file))
 
 
 def _read(path: str) -> Counter[Identity]:

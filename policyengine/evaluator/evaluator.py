@@ -29,6 +29,9 @@ class Evaluator:
         self, config: Config, server: Server | None = None, like: Evaluator | None = None
     ) -> None:
         """`like` lends its compiled rules. It has the same context, templates and parameters."""
+        for path in (*config.rules, *config.nodes, *config.context, *config.usage):
+            if isinstance(path, str) and path in config.listed and not os.path.exists(path):
+                raise config.missing(path)
         measured = None
         if config.usage:
             from policyengine.nodes.usage import read_usage
@@ -104,6 +107,7 @@ class Evaluator:
         if self.config.cluster or not self.config.clusters:
             return self
         from policyengine.evaluator.scoping.clusters import join_clusters
+        from policyengine.evaluator.scoping.renderings import files_read, touched_by
 
         # A pipe can be read only once, and is in no cluster.
         paths = [
@@ -111,7 +115,8 @@ class Evaluator:
         ]
         with self.inputs(paths) as inputs:
             pieces = join_clusters(self.config, inputs)
-        names = sorted({piece.cluster for piece in pieces if piece.cluster})
+        rendered = touched_by(self.config, paths, files_read(self.config))
+        names = sorted(filter(None, {*(p.cluster for p in pieces), *(c for c, _ in rendered)}))
         if len(names) > 1:
             hint = "choose one with --cluster-name"
             raise Error(f"these files go to several clusters: {listed(names)}", help=hint)

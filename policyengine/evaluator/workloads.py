@@ -1,5 +1,6 @@
 """Reads whole workloads, for the commands that follow their pods."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -56,17 +57,29 @@ def read_workloads(
         except ShapeError as error:
             errors.append(subject.written.error(error.path, str(error)))
     if errors or not subjects:
-        hint = "render charts first, and list your own kinds under `podTemplates`"
+        hint = (
+            "list charts under `helm`, overlays under `kustomize`, and kinds under `podTemplates`"
+        )
         raise Errors(errors or [Error("found no workloads", help=hint)])
     return subjects
 
 
-def read_pieces(evaluator: Evaluator, sources: Sequence[Source]) -> list[Piece]:
-    """Whole scopes, held in memory: rules look at them after standard input's copy is gone."""
+def read_pieces(
+    evaluator: Evaluator, sources: Sequence[Source], render: bool = True
+) -> list[Piece]:
+    """Whole scopes, held in memory: rules look at them after standard input's copy is gone.
+
+    With `render`, the configured charts and overlays take the place of their files, as in `check`.
+    """
+    config = evaluator.config
+    paths = [os.fspath(each) for each in sources if isinstance(each, str | os.PathLike)]
     with evaluator.inputs(sources) as inputs:
+        if render and paths and (config.charts or config.kustomizations or config.clusters):
+            from policyengine.evaluator.scoping.renderings import with_renderings
+
+            pieces = with_renderings(config, inputs, paths, (), hook=False)
+        else:
+            pieces = join_clusters(config, inputs)
         if inputs.errors:
             raise Errors(inputs.errors)
-        pieces = join_clusters(evaluator.config, inputs)
-        return [
-            piece.loaded() for piece in pieces if piece.cluster in (None, evaluator.config.cluster)
-        ]
+        return [piece.loaded() for piece in pieces if piece.cluster in (None, config.cluster)]

@@ -173,3 +173,13 @@ def test_a_secrets_value_does_not_shape_the_baseline(cli, write):
         assert "1 finding" in cli("check", "s.json", "--rules=own.policy", "--write-baseline=k").out
         written.add(Path("k").read_text())
     assert len(written) == 1
+
+
+def test_the_findings_of_a_deleted_file_are_stale_in_a_run_on_a_directory(cli, write):
+    write("own.policy", 'rule a { warn "x" }')
+    check = ("check", "--rules=own.policy", "--select=own")
+    gone, _ = write("a/pod.json", pod()), write("b/pod.json", pod())
+    cli(*check, ".", "--write-baseline=known.txt")
+    assert "did not occur" not in cli(*check, "b", "--baseline=known.txt")[2]
+    Path(gone).unlink()
+    assert "1 of its findings did not occur" in cli(*check, ".", "--baseline=known.txt")[2]

@@ -137,7 +137,7 @@ def _renderings_at(run: Run, revision: "Revision", pieces: Sequence[Piece]) -> l
     """What the same charts and kustomizations gave then. One that did not render is new."""
     import tempfile
 
-    from policyengine.commands.checking.renderings import configured, render
+    from policyengine.evaluator.scoping.renderings import configured, render
 
     config, scopes = run.evaluator.config, {piece.scope for piece in pieces}
     sources = list(configured(config))

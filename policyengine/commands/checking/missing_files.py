@@ -14,7 +14,7 @@ from policyengine.manifests.inputs.walk import Patterns, ancestors, is_ignored, 
 from policyengine.manifests.unknowns import PLACEHOLDER
 
 _SCRIPTS = ("Makefile", "justfile", "Justfile", ".mk", ".sh")
-_GENERATED = "if a script makes it, list it in .gitignore, or `exclude` this kustomization"
+_GENERATED = "remove the entry; or if a script makes the file, list that in .gitignore"
 
 
 def missing_files(pieces: Sequence[Piece], deleted: Sequence[str], config: Config) -> list[Error]:

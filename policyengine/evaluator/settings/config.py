@@ -83,6 +83,8 @@ class Config(NamedTuple):
     root: str = "."
     """The directory that path patterns are relative to."""
     source: Manifest | None = None
+    listed: frozenset[str] = frozenset()
+    """The paths that the file names."""
     extended: tuple[str, ...] = ()
     """The files that it extends, at any depth."""
 
@@ -105,6 +107,12 @@ class Config(NamedTuple):
             select=own.select or self.select,
             settings=self.settings._replace(version=own.version or self.settings.version),
         )
+
+    def missing(self, path: str) -> Error:
+        """For a path that does not exist, which is most likely a setting that has gone stale."""
+        file = self.source.file if self.source and path in self.listed else None
+        help = file and f"{file} lists it: if it is gone for good, remove it there"
+        return Error("cannot be read: no such file or directory", path, help=help)
 
     def error(self, path: Path, message: str, help: str | None = None) -> Error:
         """An error at this setting, if it was written in the file."""

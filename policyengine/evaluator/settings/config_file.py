@@ -54,6 +54,8 @@ def config_from(
     if errors := schema_errors(source, "config"):
         raise Errors(errors)
 
+    listed: set[str] = set()
+
     def confined(path: str, joined: str) -> str | None:
         """What the user has installed is trusted, wherever it lies."""
         installed = limit and path.startswith(packages.PREFIX)
@@ -66,6 +68,7 @@ def config_from(
             raise source.error((key,), error.message, error.help) from None
         if (within := confined(path, joined)) and (reason := why_refused(joined, key, within)):
             raise Error(f"`{key}`: `{path}` {reason}", source.file, help=_TRUST)
+        listed.add(joined)
         return joined
 
     def base(path: str) -> Config:
@@ -150,6 +153,7 @@ def config_from(
         kustomizations=paths("kustomize"),
         root=root or ".",
         source=source,
+        listed=frozenset(listed),
         extended=tuple(f for b in bases if b.source for f in (str(b.source.file), *b.extended)),
     )
 

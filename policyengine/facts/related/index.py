@@ -1,6 +1,7 @@
 """Finds a subject's neighbours by name and by label, at a cost that does not grow with the scope.
 
-A neighbour may be malformed. That is reported on the neighbour, so here it only goes unmatched.
+A neighbour may be malformed. That is reported on the neighbour, so here it goes unmatched, or
+what depends on it is not evaluated.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from functools import cached_property
 from itertools import chain, compress
 from typing import Any
 
+from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Json, Path, ShapeError, dig
 from policyengine.base.misspellings import Misspellings
 from policyengine.facts.apiserver.schema import faults
@@ -200,7 +202,11 @@ def workloads_near(subject: Subject) -> Workloads:
 
 def pods_of(subject: Subject, found: Iterable[Workload]) -> list[Pod]:
     """Less the alternatives to a workload that is applied with the subject."""
-    pods = [each.pod for each in found if each.pod is not None]
+    pods = []
+    for each in found:
+        if each.pod is None:
+            raise MissingContext("a workload that it refers to is malformed", help="mend that one")
+        pods.append(each.pod)
     applied = [is_applied_with(subject, pod.subject.written) for pod in pods]
     settled = {(pod.kind, pod.name) for pod in compress(pods, applied)}
     return [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,8 +13,10 @@ from policyengine.base.errors import MissingContext, NotEvaluated
 from policyengine.model.fleet import names_of, positions
 from policyengine.model.pod import Pod
 from policyengine.model.scheduler.capacity import PodOutcome, predict
+from policyengine.model.scheduler.framework import Filter
 from policyengine.model.scheduler.kubelets import Certain, Decision, has_topology
 from policyengine.model.scheduler.pod_info import PodInfo, Replica, quantity
+from policyengine.model.scheduler.scheduler import Filters
 from policyengine.model.scheduler.simulation import Simulation
 from policyengine.model.scheduler.workload import Workload
 from policyengine.model.topology.admission import Placement
@@ -193,7 +195,7 @@ def would_add_nodes(simulation: Simulation) -> MissingContext:
 def why_no_node(simulation: Simulation, pod: PodInfo, nodes: int = -1) -> Iterator[str]:
     """As in the scheduler's event, each node comes under the first filter that it fails."""
     filters = simulation.scheduler.filters(pod)
-    left = filters.present & nodes
+    left, full = filters.present & nodes, 0
     if not left:
         yield "no node is left"
     columns = simulation.scheduler.resources.columns
@@ -208,10 +210,21 @@ def why_no_node(simulation: Simulation, pod: PodInfo, nodes: int = -1) -> Iterat
             left ^= failing
             if each.resource:
                 yield from _insufficient(simulation, pod, each.resource, failing)
-            elif each.explain:
-                yield from each.explain(failing)
+                full |= failing
             else:
-                yield f"{simulation.fleet.names(failing)}: {each.reason}"
+                yield from _refusals(simulation, each, failing)
+    # The scheduler stops there, but whoever makes room would only meet the next obstacle.
+    others = Filters([each for each in filters.each if not each.resource], full)
+    for each in () if others.passing() else others.each:
+        if failing := full & ~each.passing():
+            full ^= failing
+            yield from (f"even with room, {why}" for why in _refusals(simulation, each, failing))
+
+
+def _refusals(simulation: Simulation, refusing: Filter, nodes: int) -> Iterable[str]:
+    if refusing.explain:
+        return refusing.explain(nodes)
+    return [f"{simulation.fleet.names(nodes)}: {refusing.reason}"]
 
 
 def _insufficient(simulation: Simulation, pod: PodInfo, resource: str, nodes: int) -> Iterator[str]:

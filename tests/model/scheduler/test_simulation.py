@@ -199,3 +199,12 @@ def test_the_default_class_is_the_newest_and_then_the_first_by_name(order, mark,
     templates = {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
     db = workload("db", kind="StatefulSet", outer=templates)
     assert places(shown(node("a", zone="a"), node("b", zone="b"), *classes, db)) == {"db": [zone]}
+
+
+def test_a_full_node_also_names_the_next_obstacle(cli, write, root):
+    folder = root / "examples" / "scheduling"
+    apps = write(
+        "a.yaml", (folder / "apps.yaml").read_text().replace("replicas: 12", "replicas: 6")
+    )
+    out = cli("place", apps, "--nodes", folder / "nodes.yaml", "--lose", "general-b").out
+    assert "even with room, general-a and general-c: the pod's anti-affinity" in out

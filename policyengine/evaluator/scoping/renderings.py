@@ -1,8 +1,8 @@
-"""Renders the charts and kustomizations that a run of `check` touches."""
+"""Renders the charts and kustomizations that a run touches."""
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 
 from policyengine.base.errors import Error, flatten
 from policyengine.base.files import is_within
@@ -29,16 +29,9 @@ def with_renderings(
 
     A rendering is reported if it is `named`, or if it reads one of the paths or a file below one.
     """
-    given, wanted = [path for path in paths if path != "-"], set(map(os.path.abspath, named))
-    read_by: dict[Chart | str, set[str]] = {}
-    touched, kept = [], {} if kept is None else kept
-    for cluster, source in configured(config):
-        top, files = (source.path, source.values) if isinstance(source, Chart) else (source, ())
-        read = set() if isinstance(source, Chart) else rendered_from(source)
-        read_by[source] = read
-        near = any(is_within(a, b) or is_within(b, a) for a in (top, *files) for b in given)
-        if near or os.path.abspath(top) in wanted or _any_within(read, given):
-            touched.append((cluster, source))
+    wanted, kept = set(map(os.path.abspath, named)), {} if kept is None else kept
+    read_by = files_read(config)
+    touched = touched_by(config, paths, read_by, wanted)
     pieces = list(join_clusters(config, inputs, (name for name, _ in touched if name)))
     reached = {piece.cluster for piece in pieces if piece.reported and piece.cluster}
     reached.update(name for name, _ in touched if name)
@@ -65,6 +58,27 @@ def with_renderings(
     ]
 
 
+def files_read(config: Config) -> dict[Chart | str, set[str]]:
+    """By overlay, the absolute paths of its files."""
+    return {each: rendered_from(each) for _, each in configured(config) if isinstance(each, str)}
+
+
+def touched_by(
+    config: Config,
+    paths: Sequence[str],
+    read_by: Mapping[Chart | str, set[str]],
+    wanted: Container[str] = (),
+) -> list[tuple[str | None, Chart | str]]:
+    """Those of `configured` that are `wanted` by absolute path, or that read one of the paths."""
+    given, touched = [path for path in paths if path != "-"], []
+    for cluster, source in configured(config):
+        top, files = (source.path, source.values) if isinstance(source, Chart) else (source, ())
+        near = any(is_within(a, b) or is_within(b, a) for a in (top, *files) for b in given)
+        if near or os.path.abspath(top) in wanted or _any_within(read_by.get(source, set()), given):
+            touched.append((cluster, source))
+    return touched
+
+
 def configured(config: Config) -> Iterator[tuple[str | None, Chart | str]]:
     """Each chart and kustomization, with its cluster if it has one."""
     clusters = [each for each in config.clusters if config.cluster in (None, each.name)]
@@ -82,6 +96,7 @@ def render(
     def at(path: str) -> str:
         return os.path.normpath(os.path.join(base, os.path.relpath(path))) if base else path
 
+    _require_present(config, source, at)
     if not isinstance(source, Chart):
         if source in config.unnamed:
             require_local(at(source), _TRUST.format(source))
@@ -106,6 +121,12 @@ def render(
 
         pieces = [p._replace(file=renamed(p.file), scope=renamed(p.scope)) for p in pieces]
     return [in_cluster(piece, cluster) for piece in pieces] if cluster else pieces
+
+
+def _require_present(config: Config, source: Chart | str, at: Callable[[str], str]) -> None:
+    for path in (source.path, *source.values) if isinstance(source, Chart) else (source,):
+        if not os.path.exists(at(path)):
+            raise config.missing(path)
 
 
 def _sources(holder: Config | ClusterEntry) -> tuple[Chart | str, ...]:

@@ -1,0 +1,62 @@
+"""Every command sees the configured overlays and charts as `check` does."""
+
+import os
+
+import pytest
+
+NODE = """
+    apiVersion: v1
+    kind: Node
+    metadata: {name: small}
+    status: {allocatable: {cpu: 4, memory: 8Gi, pods: 110}}
+"""
+WEB = """
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web}
+    spec:
+      replicas: %s
+      selector: {matchLabels: {app: web}}
+      template:
+        metadata: {labels: {app: web}}
+        spec: {containers: [{name: a, image: a, resources: {requests: {cpu: 1}}}]}
+"""
+
+
+@pytest.fixture
+def tree(write, program, monkeypatch):
+    folders = {os.path.dirname(program(name)) for name in ("helm", "kustomize")}
+    monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.environ["PATH"]]))
+    write("node.yaml", NODE)
+    write("base/web.yaml", WEB % 2)
+    write("base/kustomization.yaml", "resources: [web.yaml]")
+    write("prod/kustomization.yaml", "resources: [../base]\nreplicas: [{name: web, count: 7}]")
+    write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
+    write("chart/templates/web.yaml", WEB % "{{ add 3 4 }}")
+    return lambda text: write(".policyengine.yaml", text)
+
+
+@pytest.mark.parametrize(
+    ("config", "path"),
+    [
+        ("kustomize: [prod]", "prod"),
+        ("kustomize: [prod]", "base/web.yaml"),
+        ("clusters: [{name: a, kustomize: [prod]}]", "prod"),
+        ("helm: [{chart: chart}]", "chart"),
+    ],
+)
+def test_the_rendered_replicas_are_placed(tree, cli, config, path):
+    tree(config)
+    status, out, _ = cli("place", path, "--nodes", "node.yaml")
+    assert (status, out.splitlines()[-1]) == (1, "4 admitted, 3 Pending")
+    assert "the chart" not in out
+    assert cli("explain", path).out.count("(rendered") == 1
+
+
+@pytest.mark.parametrize(
+    "config", ["kustomize: [gone]", "context: [gone]", "helm: [{chart: chart, values: [gone]}]"]
+)
+def test_a_path_that_has_gone_is_traced_to_the_configuration(tree, cli, config):
+    tree(config)
+    status, _, errors = cli("check", ".")
+    assert (status, ".policyengine.yaml lists it" in errors) == (2, True)
