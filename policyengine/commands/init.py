@@ -29,8 +29,8 @@ from policyengine.manifests.reader import kinds_in, read_documents, read_piece
 from policyengine.manifests.render import render_chart, render_kustomization
 from policyengine.model.context import NODE_KINDS
 from policyengine.model.versions import Version
-from policyengine.nodes.load import load_fleet, read_nodes
-from policyengine.nodes.sources import describes_nodes
+from policyengine.nodes.load import load_fleet
+from policyengine.nodes.sources import describes_nodes, read_nodes
 
 _SAMPLES = re.compile(r"(^|/)(tests?|testdata|e2e|fixtures?|vendor|third_party|node_modules)/")
 _SAMPLE = "it lies among tests or others' code"

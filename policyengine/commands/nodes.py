@@ -8,7 +8,8 @@ from policyengine.base.json_paths import Json
 from policyengine.manifests.manifest import Manifest
 from policyengine.model.node import Node
 from policyengine.model.versions import Version
-from policyengine.nodes.load import describe, read_nodes
+from policyengine.nodes.load import describe
+from policyengine.nodes.sources import read_nodes
 
 
 class NodeProfile(NamedTuple):

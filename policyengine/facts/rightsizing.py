@@ -19,7 +19,7 @@ from policyengine.facts.subject import Container, Pod, Subject
 from policyengine.language.declare import Keys, fact, fact_of, function, reads
 from policyengine.model.adjustments import adjusted, limit_range_objection
 from policyengine.model.apiserver.quotas import Quota, charge, quotas_of, read_quota
-from policyengine.model.eviction.running_pods import Owners, owner_key, usage_by_owner
+from policyengine.model.eviction.pod_owners import Owners, owner_key, usage_by_owner
 from policyengine.model.eviction.sentences import size
 from policyengine.model.eviction.usage import WHOLE_POD, Measurements, PodStats
 from policyengine.model.pod import QoS, amounts_at

@@ -10,12 +10,11 @@ from policyengine.model.fleet import Fleet
 from policyengine.model.kubelet.start_failures import config_faults, machine_faults
 from policyengine.model.node import Node
 from policyengine.model.versions import Version
-from policyengine.nodes.assemble import NodeAssignment, Parts, error_in_source, merge
-from policyengine.nodes.part import SETTINGS, Role, settings_unknown
+from policyengine.nodes.assignment import NodeAssignment
+from policyengine.nodes.merge import error_in_source, merge
+from policyengine.nodes.part import SETTINGS, Parts, Role, settings_unknown
 from policyengine.nodes.profile import identity, node_from_profile, pool_of, pool_size
-from policyengine.nodes.sources import parts_of, read_nodes
-
-__all__ = ["describe", "load_fleet", "read_nodes"]
+from policyengine.nodes.sources import parts_of
 
 MAX_COUNTED_NODES = 20_000
 """Four times what Kubernetes supports in a cluster."""

@@ -80,6 +80,10 @@ class Part(NamedTuple):
         return self.manifest.error(self.locate(path), message, help)
 
 
+Parts = dict[Role, Part]
+"""Those that describe one node."""
+
+
 def settings_unknown(spec: Json) -> list[str]:
     """What a `spec` says is not known of the kubelet."""
     return [aspect for aspect in spec.get("unknown", ()) if aspect != "devices"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from policyengine.base.errors import Error
 from policyengine.base.fields import amount
-from policyengine.model.eviction.running_pods import looks_generated
+from policyengine.model.eviction.pod_owners import looks_generated
 from policyengine.model.eviction.usage import WHOLE_POD, PodStats, Samples, sampled
 
 _CPU, _MEMORY = "CPU(cores)", "MEMORY(bytes)"

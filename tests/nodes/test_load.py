@@ -10,7 +10,8 @@ from policyengine.base.errors import Error, MissingContext
 from policyengine.manifests.manifest import Manifest
 from policyengine.model.node import DeviceGroup, Taint, Unknown
 from policyengine.model.versions import Version
-from policyengine.nodes.load import load_fleet, read_nodes
+from policyengine.nodes.load import load_fleet
+from policyengine.nodes.sources import read_nodes
 from tests.fuzzing import paths_in, replaced
 from tests.nodes.node_documents import (
     BUSY,

@@ -12,7 +12,8 @@ from policyengine.facts.subject import Subject
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.reader import KUBELET_HEADER
 from policyengine.manifests.yaml.document import Position
-from policyengine.nodes.assemble import NodeAssignment, kubelet_settings
+from policyengine.nodes.assignment import NodeAssignment
+from policyengine.nodes.merge import kubelet_settings
 from policyengine.nodes.part import PROFILES, Output, Part, Role
 from policyengine.nodes.sources import parts_of
 

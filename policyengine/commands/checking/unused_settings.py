@@ -11,7 +11,7 @@ from policyengine.evaluator.selection import configured_selectors
 from policyengine.evaluator.settings.config import Config
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import Patterns
-from policyengine.model.eviction.running_pods import Owners, ambiguous
+from policyengine.model.eviction.pod_owners import Owners, ambiguous
 from policyengine.model.eviction.usage import Measurements, PodStats, Recommendation
 from policyengine.model.workloads import api_group
 

@@ -37,7 +37,7 @@ def read_given(config: Config) -> tuple[list[Manifest], list[Manifest]]:
     if not config.nodes and all(each.kind == "SriovNetworkNodePolicy" for each in nodes):
         return [*objects, *nodes], []  # As context, policies alone make no node.
     if config.nodes:
-        from policyengine.nodes.load import read_nodes
+        from policyengine.nodes.sources import read_nodes
 
         nodes += [source for source in config.nodes if isinstance(source, Manifest)]
         nodes += read_nodes([source for source in config.nodes if isinstance(source, str)])

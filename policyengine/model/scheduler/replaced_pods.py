@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from policyengine.base.json_paths import Json, dig, items_at, text_at
 from policyengine.base.quantity import ZERO, Quantity
-from policyengine.model.eviction.running_pods import Owners
+from policyengine.model.eviction.pod_owners import Owners
 from policyengine.model.eviction.usage import PodStats
 from policyengine.model.fleet import Fleet
 from policyengine.model.node import Node

@@ -1,7 +1,7 @@
 import pytest
 
 from policyengine.base.errors import Error
-from policyengine.model.eviction.running_pods import GENERATED_POD, Owners
+from policyengine.model.eviction.pod_owners import GENERATED_POD, Owners
 from policyengine.model.eviction.usage import PodStats
 
 LONG = "a-name-so-long-that-the-hash-is-cut-short-by-the-limit"
