@@ -4,8 +4,6 @@ import re
 
 _SHORTHANDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([nuµμm]?s|m|h)"
-_NANOSECONDS = {"ns": 1, "ms": 1e6, "s": 1e9, "m": 6e10, "h": 3.6e12}
 _FIELD = r"[\S\x1c-\x1f]+"
 """Python takes those four for white space, and Go does not."""
 _FIELDS = (
@@ -35,10 +33,10 @@ def schedule_fault(text: str) -> str | None:
 
 
 def _is_duration(text: str) -> bool:
-    if not re.fullmatch(rf"[-+]?(0|({_PART})+)", text):
-        return False
-    parts = re.findall(_PART, text)
-    return sum(float(amount) * _NANOSECONDS.get(unit, 1e3) for amount, unit in parts) < 2**63
+    from policyengine.base.durations import GO_LIMIT, parse_duration
+
+    length = parse_duration(text)
+    return length is not None and abs(length) < GO_LIMIT
 
 
 def _number(text: str) -> int:

@@ -4,22 +4,19 @@ import ipaddress
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from decimal import Decimal
 
-_SECOND = 10**9
-_GO_UNITS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": _SECOND}
-_GO_UNITS |= {"m": 60 * _SECOND, "h": 3600 * _SECOND}
-_GO_TERM = rf"([0-9]{{1,19}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_GO_UNITS)})"
+from policyengine.base.durations import GO_LIMIT, SECOND, parse_duration
+
 # The abbreviations of each unit, and the word that its other spellings start with.
 _UNIT_WORDS = (
     ("ns", "nano", 1),
     ("us µs", "micro", 10**3),
     ("ms", "milli", 10**6),
-    ("s", "sec", _SECOND),
-    ("m", "min", 60 * _SECOND),
-    ("h hr", "hour", 3600 * _SECOND),
-    ("d", "day", 86400 * _SECOND),
-    ("w wk", "week", 7 * 86400 * _SECOND),
+    ("s", "sec", SECOND),
+    ("m", "min", 60 * SECOND),
+    ("h hr", "hour", 3600 * SECOND),
+    ("d", "day", 86400 * SECOND),
+    ("w wk", "week", 7 * 86400 * SECOND),
 )
 _CLOCK = r"([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])(.[0-9]+)?(z|[+-][0-9]{2}:[0-9]{2})"
 _ESCAPED = r"(?:[^%]|%[0-9a-fA-F]{2})*"
@@ -32,12 +29,8 @@ _BYTE = r"\s*(0|[1-9][0-9]?|1[0-9][0-9]|2[0-4][0-9]|25[0-5])\s*"
 
 def nanoseconds(text: str) -> int | None:
     """Of a duration: Go's `1h30m`, or else whatever in it reads like `3 days`."""
-    if text in ("0", "+0", "-0"):
-        return 0
-    if re.fullmatch(rf"[+-]?(?:{_GO_TERM})+", text):
-        terms = re.findall(_GO_TERM, text)
-        total = int(sum(Decimal(number) * _GO_UNITS[unit] for number, unit in terms))
-        return -total if text[0] == "-" else total
+    if (length := parse_duration(text)) is not None and abs(length) < GO_LIMIT:
+        return length
     amounts = [
         int(number) * size
         for number, unit in re.findall(r"(?<![0-9])([0-9]{1,18})\s*([A-Za-zµ]+)", text)

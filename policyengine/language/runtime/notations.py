@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import re
-from fractions import Fraction
 from typing import Annotated, Any
 
+from policyengine.base.durations import GO_UNITS, SECOND, parse_duration
 from policyengine.base.errors import BadValue
 from policyengine.base.quantity import Quantity
 from policyengine.language.declare import function
 
-_NANOSECONDS = {"ns": 1, "us": 10**3, "\u00b5s": 10**3, "\u03bcs": 10**3, "ms": 10**6, "s": 10**9}
-_NANOSECONDS |= {"m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9, "w": 604800 * 10**9}
-_DURATION_PART = rf"([0-9]{{1,20}}(?:\.[0-9]{{0,20}})?|\.[0-9]{{1,20}})({'|'.join(_NANOSECONDS)})"
+_DURATION_UNITS = GO_UNITS | {"d": 86400 * SECOND, "w": 604800 * SECOND}
 _VERSION = (
     r"v?([0-9]{1,20})(?:\.([0-9]{1,20}))?(?:\.([0-9]{1,20}))?(?:-([\w.-]{1,200}))?(?:\+[\w.-]+)?"
 )
@@ -22,11 +20,9 @@ _DOCKER_HUB = "docker.io"
 @function
 def duration(text: str) -> Quantity:
     """The seconds in a text such as `90s`, `1h30m` or `7d`. Any other text is an error."""
-    if not re.fullmatch(rf"[+-]?(0|({_DURATION_PART})+)", text):
+    if (length := parse_duration(text, _DURATION_UNITS)) is None:
         raise BadValue(f"`{text}` is not a duration", help="write it like 30s, 5m or 1h30m")
-    parts = re.findall(_DURATION_PART, text)
-    total = sum(int(Fraction(amount) * _NANOSECONDS[unit]) for amount, unit in parts)
-    return Quantity(-total if text.startswith("-") else total, "decimal")
+    return Quantity(length)
 
 
 class ImageReference:

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Collection
 
 from policyengine.base import fields
+from policyengine.base.durations import GO_LIMIT, SECOND, parse_duration
 from policyengine.base.english import alternatives
 from policyengine.base.fields import amount, field, table, text
 from policyengine.base.json_paths import Json, ShapeError, mappings_at
@@ -20,9 +21,7 @@ from policyengine.model.node import (
     Threshold,
 )
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
-_SPAN = rf"({_NUMBER})({'|'.join(_SECONDS)})"
 
 FIELDS = (
     "cpuManagerPolicy",
@@ -85,13 +84,12 @@ def switch(value: object) -> bool:
 
 
 def seconds(value: object) -> float:
-    written = text(value)
-    if written != "0" and not re.fullmatch(f"(?:{_SPAN})+", written):
+    length = parse_duration(text(value))
+    if length is None or length < 0:
         raise ValueError("a duration such as `1m30s`")
-    total = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, written))
-    if total * 1e9 >= 2**63:
+    if length >= GO_LIMIT:
         raise ValueError("a duration of less than 292 years")
-    return total
+    return length / SECOND
 
 
 def share_or_amount(value: object) -> Threshold:

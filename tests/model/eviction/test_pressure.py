@@ -78,3 +78,7 @@ def test_a_soft_threshold_needs_its_grace_period():
     """Flags may give the one while the other is in a file that was not supplied."""
     with pytest.raises(Error, match=r"grace period of the soft threshold on `memory\.available`"):
         watched({"evictionSoft": SOFT["evictionSoft"]})
+
+
+def test_a_grace_period_is_read_as_go_reads_it():
+    assert watched(SOFT | {"evictionSoftGracePeriod": {"memory.available": "+1.5m"}})[1].grace == 90
