@@ -39,7 +39,7 @@ class Error(Exception):
         """How many characters of the excerpt are at fault."""
 
     def __str__(self) -> str:
-        place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+        place = location(self.file, self.line, self.column)
         text = f"{place}: {self.message}" if place else self.message
         return f"{text} ({self.help})" if self.help else text
 
@@ -70,6 +70,11 @@ class MissingContext(NotEvaluated):
 
     topic: str | None = None
     """What goes unchecked, if this is usual enough for the summary to name in a word or two."""
+
+
+def location(file: str | None, line: int | None, column: int | None = None) -> str:
+    """Such as `web.yaml:12:5`, of as much as is known."""
+    return ":".join(str(part) for part in (file, line, column) if part)
 
 
 def flatten(error: Error) -> list[Error]:

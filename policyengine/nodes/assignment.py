@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from policyengine.base.errors import Error
+from policyengine.base.errors import Error, location
 from policyengine.model.selectors import Requirement, selects
 from policyengine.nodes.part import (
     COMMANDS,
@@ -206,7 +206,7 @@ def _label(part: Part, alone: bool) -> str:
 
 
 def _described_twice(node: str, part: Part, existing: Part) -> Error:
-    other = ":".join(str(step) for step in (existing.manifest.file, existing.manifest.line) if step)
+    other = location(existing.manifest.file, existing.manifest.line)
     message = f"node `{node}` is described twice, and differently" + (other and f": see {other}")
     unnamed = part.selector is None and part.role not in _NAMING
     return part.manifest.error((), message, _RENAME if unnamed else None)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from policyengine.base.english import plural
-from policyengine.base.errors import Error
+from policyengine.base.errors import Error, location
 from policyengine.evaluator.results import Finding, Report, Result
 from policyengine.manifests.rendered_names import rendered_source
 from policyengine.manifests.rendered_origins import Origins
@@ -50,13 +50,18 @@ def result_lines(result: Result, style: Style, origins: Origins | None = None) -
 
 def error_lines(error: Error, style: Style, label: str = "error") -> Iterator[str]:
     yield style(_COLOURS[label], label) + style("bold", f": {printable(error.message)}")
-    notes = [("help", line) for line in (error.help or "").splitlines()]
-    yield from _details(error.file, error, "", notes, label, style)
+    yield from _details(error.file, error, "", label, style)
 
 
 def title(result: Result) -> str:
     name = "/".join(filter(None, (result.namespace, result.name)))
     return f"{result.kind} {name}".strip()
+
+
+def notes_of(at: Finding | Error) -> list[tuple[str, str]]:
+    """The lines that follow its message, each with its label."""
+    because = [("because", line) for line in (at.because if isinstance(at, Finding) else ())]
+    return because + [("help", line) for line in (at.help or "").splitlines()]
 
 
 def summary_line(report: Report, style: Style, gaps: Gaps | None = None) -> str:
@@ -94,21 +99,14 @@ def _about(result: Result, origins: Origins) -> str:
 def _finding_lines(result: Result, finding: Finding, about: str, style: Style) -> Iterator[str]:
     label = style(_COLOURS[finding.outcome], f"{finding.outcome}[{finding.rule}]")
     yield label + style("bold", f": {printable(finding.message)}")
-    notes = [("because", line) for line in finding.because]
-    notes += [("help", line) for line in (finding.help or "").splitlines()]
-    yield from _details(result.file, finding, f" ({about})", notes, finding.outcome, style)
+    yield from _details(result.file, finding, f" ({about})", finding.outcome, style)
 
 
 def _details(
-    file: str | None,
-    at: Finding | Error,
-    about: str,
-    notes: Iterable[tuple[str, str]],
-    severity: str,
-    style: Style,
+    file: str | None, at: Finding | Error, about: str, severity: str, style: Style
 ) -> Iterator[str]:
     margin = " " * len(str(at.line or ""))
-    place = ":".join(str(part) for part in (file, at.line, at.column) if part)
+    place = location(file, at.line, at.column)
     if place or about:
         yield f"{margin}{style('blue', '-->')} {printable(place + about).strip()}"
     if at.excerpt is not None and at.column is not None:
@@ -117,5 +115,5 @@ def _details(
         carets = style(_COLOURS[severity], "^" * max(1, columns(marked)))
         yield f"{style('blue', f'{at.line} |')} {printable(excerpt).rstrip()}"
         yield f"{margin} {style('blue', '|')} {' ' * columns(before)}{carets}"
-    for label, note in notes:
+    for label, note in notes_of(at):
         yield f"{margin} {style('blue', '=')} {style('bold', label)}: {printable(note)}"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from policyengine.base.errors import Error
+from policyengine.base.errors import Error, location
 from policyengine.base.files import repository_path
 from policyengine.commands.rules import RuleInfo
 from policyengine.evaluator.baseline import fingerprinted
@@ -18,7 +18,7 @@ from policyengine.manifests.inputs.walk import repository_root
 from policyengine.manifests.rendered_names import charts_by_name, rendered_source, template_file
 from policyengine.reports.statistics import ERROR
 from policyengine.reports.terminal import printable
-from policyengine.reports.text import title
+from policyengine.reports.text import notes_of, title
 
 UNREADABLE = "unreadable"
 CONFIGURATION = "configuration"
@@ -89,24 +89,22 @@ class Alerts:
         for result, each, digest in fingerprinted(self._report.results, self.root, excepted_too):
             finding, excepted = (each.finding, each) if isinstance(each, Excepted) else (each, None)
             place, where, notes = self._locate(result.file, result.template, finding)
-            because = [printable(f"because: {line}") for line in finding.because]
             rule = self.rule_id(finding.pack, finding.rule)
             outcome = ERROR if finding.failed else finding.outcome
             message = printable(f"{title(result)}: {finding.message}")
-            notes = because + notes
             yield result, Alert(rule, outcome, message, notes, place, where, digest, excepted)
 
     def _locate(
         self, file: str | None, template: str | None, at: Finding | Error
     ) -> tuple[Place, str, list[str]]:
-        notes = [printable(f"help: {line}") for line in (at.help or "").splitlines()]
+        notes = [printable(f"{label}: {line}") for label, line in notes_of(at)]
         path, exact = self.source(file, template)
         if exact:
             place = Place(path, at.line, at.column, at.column and at.column + at.width)
-            where = printable(":".join(str(part) for part in place[:3] if part))
+            where = printable(location(path, at.line, at.column))
         else:
             place = Place(path)
-            where = printable(":".join(str(part) for part in (file, at.line) if part))
+            where = printable(location(file, at.line))
             notes.append(f"at: {where}")
         if template and not str(path).endswith(template.partition("/")[2]):
             notes.append(printable(f"template: {template}"))

@@ -5,7 +5,9 @@ import os
 from lsprotocol import types as lsp
 
 from policyengine.base.errors import Error
+from policyengine.evaluator.results import Finding
 from policyengine.reports.terminal import printable
+from policyengine.reports.text import notes_of
 from policyengine.servers.lsp.project import Project
 from policyengine.servers.lsp.text import Text
 
@@ -42,10 +44,9 @@ class Buffer:
         if at is None:
             at = self.text.marked(*(error.line, error.column, error.width) if own else (None,))
         severity = lsp.DiagnosticSeverity.Error
-        return lsp.Diagnostic(at, explained(message, (), error.help), severity, source=SOURCE)
+        return lsp.Diagnostic(at, explained(message, error), severity, source=SOURCE)
 
 
-def explained(message: str, because: tuple[str, ...], help: str | None) -> str:
-    notes = [f"because: {line}" for line in because]
-    notes += (f"help: {line}" for line in (help or "").splitlines())
+def explained(message: str, at: Finding | Error) -> str:
+    notes = (f"{label}: {line}" for label, line in notes_of(at))
     return "\n".join(map(printable, [message, *notes]))

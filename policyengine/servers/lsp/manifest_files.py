@@ -83,7 +83,7 @@ class ManifestFile(Buffer):
             at = self.text.marked(finding.line or result.line, finding.column, finding.width)
         else:
             at, message = self.text.marked(result.line), f"{_rendered(result)}: {message}"
-        message = explained(message, tuple(finding.because), finding.help)
+        message = explained(message, finding)
         return lsp.Diagnostic(
             at, message, _SEVERITIES[finding.outcome], finding.rule, source=SOURCE
         )
