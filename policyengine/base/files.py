@@ -40,16 +40,24 @@ def is_decodable(content: bytes) -> bool:
     return True
 
 
-def read_text(path: str) -> str:
+def read_bytes(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return decode(file.read())
+            return file.read()
     except OSError as error:
         raise unreadable(path, error) from None
 
 
+def read_text(path: str) -> str:
+    return decode(read_bytes(path))
+
+
 def unreadable(path: str, error: OSError) -> Error:
     return Error(f"cannot be read: {(error.strerror or str(error)).lower()}", path)
+
+
+def unwritable(path: str, error: OSError) -> Error:
+    return Error(f"cannot be written: {(error.strerror or str(error)).lower()}", path)
 
 
 def is_within(path: str, directory: str) -> bool:

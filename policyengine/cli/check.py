@@ -44,7 +44,7 @@ def configure(parser: ArgumentParser) -> None:
         ("--usage", "PATH", "what the pods use, for rules on eviction and right-sizing"),
         ("--was", "PATH", "these objects exist, so judge the inputs as updates of them"),
     ):
-        add(flag, action="append", default=[], metavar=metavar, help=text)
+        options.add_repeatable(parser, flag, metavar, text)
     add("--since", metavar="REV", help="judge as updates of a git revision, and report what is new")
     add("--baseline", metavar="FILE", help="fail only on findings that are not in this file")
     add("--write-baseline", metavar="FILE", help="record the findings as known, and exit with 0")
@@ -68,7 +68,8 @@ def run(arguments: Namespace) -> int:
     if arguments.deletions and not (arguments.paths or deleted):
         return 0
     cluster = live.connect(arguments)
-    engine = live.engine(options.engine(arguments, _config(arguments)), cluster, arguments)
+    offline = options.engine(arguments, _config(arguments), arguments.usage)
+    engine = live.engine(offline, cluster, arguments)
     rendered = [*arguments.helm, *arguments.kustomize]
     paths = arguments.paths or ([] if rendered or deleted else ["."])
 
@@ -117,7 +118,6 @@ def _config(arguments: Namespace) -> Config:
     configured = [c for c in config.charts if not (arguments.values and c.path in named)]
     known = {chart.path for chart in configured}
     return config._replace(
-        usage=tuple(arguments.usage) or config.usage,
         charts=(*configured, *(chart for chart in charts if chart.path not in known)),
         kustomizations=tuple(
             dict.fromkeys((*config.kustomizations, *map(os.path.normpath, arguments.kustomize)))

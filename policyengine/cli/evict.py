@@ -16,12 +16,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="manifests or exported pods; - for standard input"
     )
-    parser.add_argument(
+    options.add_repeatable(
+        parser,
         "--usage",
-        action="append",
-        default=[],
-        metavar="PATH",
-        help="the output of `kubectl top pod`, PodMetrics, a /stats/summary or a Prometheus query",
+        "PATH",
+        "the output of `kubectl top pod`, PodMetrics, a /stats/summary or a Prometheus query",
     )
     parser.add_argument(
         "--signal",

@@ -11,19 +11,13 @@ EXAMPLE = "policyengine explain deploy/api.yaml --nodes nodes/"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="files, directories, or -")
-    parser.add_argument(
-        "--usage", action="append", default=[], metavar="PATH", help="what the pods use"
-    )
+    options.add_repeatable(parser, "--usage", "PATH", "what the pods use")
     options.add_engine(parser)
     options.add_format(parser)
 
 
 def run(arguments: Namespace) -> int:
-    config = options.config(arguments)
-    if usage := tuple(arguments.usage):
-        clusters = tuple(each._replace(usage=()) for each in config.clusters)
-        config = config._replace(usage=usage, clusters=clusters)
-    explanations = options.engine(arguments, config).explain(arguments.paths)
+    explanations = options.engine(arguments, usage=arguments.usage).explain(arguments.paths)
     report = Report([each.result for each in explanations], [], [])
     output.errors(report.errors)
     if arguments.format == "json":

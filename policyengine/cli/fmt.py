@@ -29,12 +29,11 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="also rewrite what 0.1.0 accepted and no longer compiles, keeping its meaning",
     )
-    parser.add_argument(
+    options.add_repeatable(
+        parser,
         "--context",
-        action="append",
-        default=[],
-        metavar="PATH",
-        help="for --upgrade: the CRDs of the custom kinds that the rules are on",
+        "PATH",
+        "for --upgrade: the CRDs of the custom kinds that the rules are on",
     )
     options.add_config(parser)
 

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from policyengine.engine.engine import Engine
 from policyengine.evaluator.settings.config import FILE, Config, find_config
@@ -13,6 +14,10 @@ def add_format(parser: ArgumentParser, *more: str) -> None:
         default="text",
         help="how to print the result (default: text)",
     )
+
+
+def add_repeatable(parser: ArgumentParser, flag: str, metavar: str, help: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
 
 
 def add_config(parser: ArgumentParser) -> None:
@@ -32,7 +37,7 @@ def add_engine(parser: ArgumentParser) -> None:
         ("--nodes", "PATH", "descriptions of the nodes"),
         ("--context", "PATH", "objects that are in the cluster, such as CRDs and LimitRanges"),
     ):
-        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+        add_repeatable(parser, flag, metavar, text)
     parser.add_argument(
         "--complete-context", action="store_true", help="what was not given does not exist"
     )
@@ -52,11 +57,12 @@ def config(arguments: Namespace) -> Config:
     return read_config(path, found=not arguments.config)
 
 
-def engine(arguments: Namespace, base: Config | None = None) -> Engine:
+def engine(arguments: Namespace, base: Config | None = None, usage: Sequence[str] = ()) -> Engine:
     return Engine(
         arguments.rules,
         arguments.nodes,
         arguments.context,
+        usage=usage,
         select=arguments.select,
         ignore=arguments.ignore,
         kube_version=arguments.kube_version,

@@ -11,12 +11,11 @@ EXAMPLE = "policyengine place deploy/ --nodes nodes/"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="workloads, and running pods")
-    parser.add_argument(
+    options.add_repeatable(
+        parser,
         "--lose",
-        action="append",
-        default=[],
-        metavar="SELECTOR",
-        help="take away the nodes with this name or these labels; their pods look for room",
+        "SELECTOR",
+        "take away the nodes with this name or these labels; their pods look for room",
     )
     for flag, text in (
         ("--drain", "say whether each node can be drained under its budgets"),

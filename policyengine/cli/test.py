@@ -18,9 +18,7 @@ def configure(parser: ArgumentParser) -> None:
         help="rule files and directories (default: the configured ones, else the built-in packs)",
     )
     parser.add_argument("--builtin", action="store_true", help="test the built-in packs")
-    parser.add_argument(
-        "--context", action="append", default=[], metavar="PATH", help="CRDs that the rules need"
-    )
+    options.add_repeatable(parser, "--context", "PATH", "CRDs that the rules need")
     options.add_config(parser)
     options.add_format(parser)
 

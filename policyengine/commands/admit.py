@@ -55,7 +55,9 @@ class Admission:
             for each in mutating
             if "reject" not in each.outcomes
         }
-        self._validating = Judge(list(map(_unmending, self.rules)), exceptions, config.cluster)
+        self._validating = Judge(
+            list(map(Selected.without_mutating, self.rules)), exceptions, config.cluster
+        )
         self._base = evaluator.scopes.base
         self._scope = _scope_like(self._base)
 
@@ -279,10 +281,6 @@ def _readable_pods(roles: Iterable[Subject]) -> Iterator[Pod]:
         with suppress(ShapeError):
             if role.template is not None:
                 yield role.pod
-
-
-def _unmending(selected: Selected) -> Selected:
-    return selected._replace(outcomes=["reject" if o == "mutate" else o for o in selected.outcomes])
 
 
 def _scope_like(other: Scope) -> Scope:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from policyengine.commands import startup
 from policyengine.evaluator import batches
 from policyengine.evaluator.evaluator import Evaluator
+from policyengine.evaluator.judge import Judge
 from policyengine.evaluator.results import Result
 from policyengine.evaluator.workloads import read_pieces, read_workloads
 from policyengine.facts.kubelet.placement import Placement, verdicts
@@ -15,11 +16,12 @@ from policyengine.facts.nodes import known_nodes, node_exclusions
 from policyengine.facts.rightsizing import Measured, total_usage, usage
 from policyengine.facts.subject import Subject
 from policyengine.manifests.inputs.paths import Source
+from policyengine.manifests.manifest import Manifest
+from policyengine.manifests.stand_ins import with_words
 from policyengine.model.eviction.usage import WHOLE_POD
 from policyengine.model.kubelet.cgroups import oom_score_adj
 from policyengine.model.kubelet.critical_pods import why_critical
 from policyengine.model.pod import Pod
-from policyengine.model.startup.operators import boosted_pod
 
 
 class Explanation(NamedTuple):
@@ -49,32 +51,35 @@ def explain(evaluator: Evaluator, sources: Sequence[Source]) -> list[Explanation
     subjects = read_workloads(evaluator, pieces, readable=False)
     judged: dict[tuple[object, ...], list[Result]] = {}
     for each in reversed(batches.check_pieces(evaluator, pieces).results):
-        judged.setdefault((each.file, each.line, each.kind, each.name), []).append(each)
+        judged.setdefault(_key(each), []).append(each)
     results = {
-        each: judged[each.file, each.line, each.kind, each.name].pop()
+        each: judged[_key(each)].pop()
         for each in dict.fromkeys(subject.written for subject in subjects)
     }
-    refusing = {(r.rule.pack.name, r.rule.name) for r in evaluator.judge.rules if r.refuses}
-    return [_explanation(subject, results[subject.written], refusing) for subject in subjects]
+    return [
+        _explanation(subject, results[subject.written], evaluator.judge) for subject in subjects
+    ]
 
 
-def _explanation(
-    subject: Subject, result: Result, refusing: Container[tuple[str, str]]
-) -> Explanation:
-    """`refusing` has the pack and id of each rule that speaks for the API server."""
+def _key(judged: Result | Manifest) -> tuple[object, ...]:
+    """A result has a name as it is written, and a workload has stand-ins for its placeholders."""
+    return judged.file, judged.line, judged.kind, with_words(judged.name or "", 0)
+
+
+def _explanation(subject: Subject, result: Result, judge: Judge) -> Explanation:
     if result.qos_class is None:
         return Explanation(result)
     if result.object is not None:
         subject = subject.with_data(result.object)
     pod = subject.pod
     explanation = Explanation(result, pod.model, tuple(pod.qos_reasons), why_critical(pod.model))
-    if any(f.outcome == "reject" and (f.pack, f.rule) in refusing for f in result.findings):
+    if any(map(judge.refuses, result.findings)):
         return explanation
     explanation = explanation._replace(
         oom_scores=_oom_scores(subject), timelines=tuple(startup.timelines(subject))
     )
-    if (created := boosted_pod(pod.model, subject.object, subject.context)) is not pod.model:
-        explanation = explanation._replace(created=created)
+    if pod.created is not pod.model:
+        explanation = explanation._replace(created=pod.created)
     if subject.scope.usage is not None:
         explanation = explanation._replace(usage=tuple(_usage(subject)))
     if subject.scope.fleet is None:

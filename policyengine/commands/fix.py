@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from policyengine.base.errors import Error
-from policyengine.base.files import replace_file, unreadable
+from policyengine.base.files import read_bytes, replace_file, unwritable
 from policyengine.base.workers import Workers
 from policyengine.evaluator.results import Result
 from policyengine.manifests.edit.rewrite import Change, Rewrite
@@ -75,8 +75,7 @@ def save(rewrite: Rewrite) -> bool:
         if rewrite.fixed:
             replace_file(rewrite.file, rewrite.content, rewrite.original)
     except OSError as error:
-        reason = str(error.strerror).lower()
-        rewrite.errors.append(Error(f"cannot be written: {reason}", rewrite.file))
+        rewrite.errors.append(unwritable(rewrite.file, error))
         return False
     return rewrite.fixed > 0
 
@@ -88,8 +87,4 @@ def _content(file: str) -> bytes:
             raise Error("cannot be fixed: it is the output of helm or kustomize", file, help=help)
         help = "pipe the manifests to `policyengine check --fix -`"
         raise Error("cannot be fixed: it is not a regular file", file or None, help=help)
-    try:
-        with open(file, "rb") as stream:
-            return stream.read()
-    except OSError as error:
-        raise unreadable(file, error) from None
+    return read_bytes(file)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from policyengine.base.errors import Error, flatten
-from policyengine.base.files import encoding, replace_file, unreadable
+from policyengine.base.files import encoding, read_bytes, replace_file, unwritable
 from policyengine.evaluator.packs import rule_files
 from policyengine.evaluator.settings.config import Config
 from policyengine.language.formatter import format_text
@@ -61,15 +61,11 @@ def format_bytes(content: bytes, file: str, upgrade: Vocabulary | None = None) -
 
 
 def _format_file(file: str, check: bool, upgrade: Vocabulary | None) -> bool:
-    try:
-        with open(file, "rb") as stream:
-            content = stream.read()
-    except OSError as error:
-        raise unreadable(file, error) from None
+    content = read_bytes(file)
     formatted = format_bytes(content, file, upgrade)
     if formatted != content and not check:
         try:
             replace_file(file, formatted, content)
         except OSError as error:
-            raise Error(f"cannot be written: {str(error.strerror).lower()}", file) from None
+            raise unwritable(file, error) from None
     return formatted != content

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from policyengine.base import workers
 from policyengine.base.english import shortened
 from policyengine.base.errors import Error
-from policyengine.base.files import is_within
+from policyengine.base.files import is_within, unwritable
 from policyengine.base.json_paths import dig
 from policyengine.evaluator import packs
 from policyengine.evaluator.evaluator import Evaluator
@@ -23,7 +23,7 @@ from policyengine.manifests.from_python import PathLike
 from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays, require_local
 from policyengine.manifests.inputs.paths import Inputs
 from policyengine.manifests.inputs.piece import Piece
-from policyengine.manifests.inputs.walk import boundary, repository_root
+from policyengine.manifests.inputs.walk import ancestors, boundary, repository_root
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.reader import kinds_in, read_documents, read_piece
 from policyengine.manifests.render import render_chart, render_kustomization
@@ -85,7 +85,7 @@ def init(
             with open(found.path, "w", encoding="utf-8") as file:
                 file.write(found.text)
         except OSError as error:
-            raise Error(f"cannot be written: {str(error.strerror).lower()}", found.path) from None
+            raise unwritable(found.path, error) from None
     return found
 
 
@@ -150,12 +150,12 @@ class _Search:
     def _context(self) -> Iterator[Setting]:
         """Each CRD once. A folder of nothing else is named whole."""
         taken, names = set[str](), set[str | None]()
-        charts = self._folders_with("Chart.yaml")
+        charts = set(map(os.path.abspath, self._folders_with("Chart.yaml")))
         overlays = Overlays(self._top)
 
         def rank(file: str) -> tuple[bool, bool, str]:
             """A copy in a chart or a bundle lags behind the one that a kustomization lists."""
-            return any(is_within(file, c) for c in charts), not overlays.lists(file), file
+            return not charts.isdisjoint(_folders_above(file)), not overlays.lists(file), file
 
         for file in sorted(self._crds, key=rank):
             crds = self._crds[file]
@@ -165,13 +165,13 @@ class _Search:
                 taken.add(file)
                 names.update(each.name for each in crds)
         others = [f for f in self._files if f not in taken and not f.endswith(KUSTOMIZATION_NAMES)]
-        paths = set[str]()
-        for folder in {os.path.dirname(file) for file in taken}:
-            mixed = is_within(self._top, folder) or any(is_within(f, folder) for f in others)
-            paths.update([f for f in taken if os.path.dirname(f) == folder] if mixed else [folder])
-        for path in sorted(paths):
-            if not any(path != other and is_within(path, other) for other in paths):
-                yield Setting("context", self._name(path))
+        mixed = {os.path.abspath(self._top)}.union(*map(_folders_above, others))
+        paths = {
+            file if os.path.abspath(folder := os.path.dirname(file)) in mixed else folder
+            for file in taken
+        }
+        for path in _outermost(paths):
+            yield Setting("context", self._name(path))
 
     def _node_files(self) -> Iterator[Setting]:
         """Settings alone, such as a KubeletConfiguration, make no node."""
@@ -198,10 +198,9 @@ class _Search:
         folders = {os.path.dirname(file) for file in files}
         paths = {f for f in files if is_within(self._top, os.path.dirname(f))}
         paths |= {folder for folder in folders if not is_within(self._top, folder)}
-        for path in sorted(paths):
-            if not any(path != other and is_within(path, other) for other in paths):
-                trial = partial(Evaluator, Config(rules=(path,), context=crds))
-                yield self._tried("rules", self._name(path), path, trial)
+        for path in _outermost(paths):
+            trial = partial(Evaluator, Config(rules=(path,), context=crds))
+            yield self._tried("rules", self._name(path), path, trial)
 
     def _folders_with(self, *names: str) -> list[str]:
         found = (os.path.split(file) for file in self._files)
@@ -209,21 +208,18 @@ class _Search:
 
     def _charts(self) -> Iterator[Callable[[], Setting]]:
         charts = self._folders_with("Chart.yaml")
+        dependencies = {os.path.abspath(os.path.join(chart, "charts")) for chart in charts}
+        variants: dict[str, list[list[str]]] = {}
+        for file in self._files:
+            folder, name = os.path.split(file)
+            if re.fullmatch(r"values[-._].+\.ya?ml|.+[-._]values\.ya?ml", name):
+                variants.setdefault(folder or os.curdir, []).append([file])
         for chart in charts:
-            if _is_library(chart) or any(
-                is_within(chart, os.path.join(c, "charts")) for c in charts
-            ):
+            above = _folders_above(os.path.join(chart, "Chart.yaml"))
+            if _is_library(chart) or not dependencies.isdisjoint(above):
                 continue
-            variants = [
-                [file]
-                for file in self._files
-                if os.path.samefile(os.path.dirname(file) or os.curdir, chart)
-                and re.fullmatch(
-                    r"values[-._].+\.ya?ml|.+[-._]values\.ya?ml", os.path.basename(file)
-                )
-            ]
             # Where there are values for each environment, the defaults alone are never installed.
-            for values in variants or [[]]:
+            for values in variants.get(chart, [[]]):
                 entry: dict[str, Any] = {"chart": self._name(chart)}
                 entry |= {"values": list(map(self._name, values))} if values else {}
                 trial = _if_installed(
@@ -248,6 +244,16 @@ class _Search:
             if folder not in taken and not each.is_component:
                 trial = partial(build, folder)
                 yield partial(self._tried, "kustomize", self._name(folder), folder, trial)
+
+
+def _folders_above(path: str) -> list[str]:
+    return ancestors(path, lambda _: False)[1:]
+
+
+def _outermost(paths: set[str]) -> list[str]:
+    """Without those that lie below another."""
+    absolute = set(map(os.path.abspath, paths))
+    return sorted(path for path in paths if absolute.isdisjoint(_folders_above(path)))
 
 
 def _if_installed(program: str, render: Callable[[], object]) -> Callable[[], object]:

@@ -88,7 +88,7 @@ def _rules(evaluator: Evaluator) -> list[selection.Selected]:
 
     # What a rule would mend, the server refuses as it stands.
     return [
-        each._replace(outcomes=["reject" if o == "mutate" else o for o in each.outcomes])
+        each.without_mutating()
         for each in selection.select(evaluator.packs, evaluator.config._replace(select=()), wanted)
         if wanted(each.rule)
     ]

@@ -13,13 +13,14 @@ from policyengine.base.json_paths import Path, dig
 from policyengine.evaluator.packs import is_builtin
 from policyengine.evaluator.results import Excepted, Finding, Result
 from policyengine.evaluator.selection import Selected, check_names, names_of
-from policyengine.evaluator.settings.config import Config, ExceptionEntry, is_date
+from policyengine.evaluator.settings.config import Config, ExceptionEntry
 from policyengine.facts.properties import API_SERVER, ENFORCED
 from policyengine.facts.subject import Subject
 from policyengine.language.runtime.program import Pack, Rule
 from policyengine.manifests.inputs.walk import Patterns
 from policyengine.manifests.rendered_names import rendered_source
 from policyengine.model.selectors import from_text, selects
+from policyengine.schema.syntax import is_date
 
 PREFIX = "except.policyengine/"
 EXCEPTION_RULE = "exception"

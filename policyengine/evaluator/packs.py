@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from policyengine.base import bundled, packages
 from policyengine.base.cache import cached
 from policyengine.base.errors import Error, Errors, flatten
-from policyengine.base.files import encoding, is_within, unreadable
+from policyengine.base.files import encoding, is_within, read_bytes, unreadable
 from policyengine.base.json_paths import Json
 from policyengine.facts.properties import API_SERVER, OPT_IN
 from policyengine.facts.scope import BUILT_IN
@@ -84,14 +84,11 @@ def _files_below(top: str) -> Iterator[str]:
 
 def read_rules(file: str) -> str:
     """A rule that was misread would never match, so text that is not UTF-8 is an error."""
+    content = read_bytes(file)
+    mark, name = encoding(content)
     try:
-        with open(file, "rb") as stream:
-            content = stream.read()
-        mark, name = encoding(content)
         # A comment ends only at LF, so after a lone CR it would take in the rest of the file.
         return re.sub(r"\r(?!\n)", "\n", content[len(mark) :].decode(name))
-    except OSError as error:
-        raise unreadable(file, error) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Error("is not valid UTF-8", file, line, help="save it as UTF-8") from None

@@ -26,6 +26,10 @@ class Selected(NamedTuple):
     refuses: bool
     """Its rejection is the API server's."""
 
+    def without_mutating(self) -> "Selected":
+        """Rejects what it would have mended."""
+        return self._replace(outcomes=["reject" if o == "mutate" else o for o in self.outcomes])
+
 
 def as_names(given: str | Iterable[str]) -> tuple[str, ...]:
     texts = [given] if isinstance(given, str) else given

@@ -14,7 +14,6 @@ from policyengine.language.declare import fact, fact_of, function, needs, reads
 from policyengine.model import node_selection
 from policyengine.model.fleet import Pool, names_of, summary
 from policyengine.model.node import Unknown
-from policyengine.model.startup.operators import boosted_pod
 
 
 class _SharedLabels(dict[str, str]):
@@ -165,15 +164,13 @@ def eligible_nodes(pod: Pod) -> list[Node]:
 @fact_of(Pod)
 def node_exclusions(pod: Pod) -> list[str]:
     """Why the other nodes are not eligible, as sentences."""
-    pod.subject.need(NODES)
-    assert pod.subject.scope.fleet is not None
-    return pod.subject.scope.fleet.exclusions(_constraints(pod))
+    return pod.subject.fleet.exclusions(_constraints(pod))
 
 
 @fact_of(Pod)
 def scheduled_requests(pod: Pod) -> Amounts:
     """Its `requests` when it is scheduled, which an operator's start-up boost raises."""
-    return boosted_pod(pod.model, pod.subject.object, pod.subject.context).scheduled_requests()
+    return pod.created.scheduled_requests()
 
 
 @function
@@ -195,11 +192,10 @@ def shortages(pod: Pod) -> list[str]:
         (pool, f"{wanted} of {resource} requested, {free or 'none'} allocatable")
         for pool, (resource, wanted, free) in short
     )
-    created = boosted_pod(pod.model, pod.subject.object, pod.subject.context)
     return lines + [
         f"the {name} request of {each.title} is {source}"
         for name in sorted({each.resource for _, each in short})
-        for each, written in zip(created.containers, pod.model.containers, strict=True)
+        for each, written in zip(pod.created.containers, pod.model.containers, strict=True)
         if each.resources.requests.get(name) != written.resources.requests.get(name)
         and (source := each.resources.defaulted.get(("requests", name)))
     ]

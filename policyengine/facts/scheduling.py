@@ -11,7 +11,7 @@ from policyengine.base.english import listed, plural
 from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Json, ShapeError
 from policyengine.facts.device_claims import selects
-from policyengine.facts.kubelet.placement import Placement, as_created
+from policyengine.facts.kubelet.placement import Placement
 from policyengine.facts.nodes import Node, complete_fleet
 from policyengine.facts.origins import Origin
 from policyengine.facts.scope import CLUSTER, NODES
@@ -93,7 +93,7 @@ class Applied:
 def _read(pod: Pod) -> Workload:
     subject = pod.subject
     most = subject.roles[subject.role].most
-    return Workload(subject.object, as_created(pod), subject.context, most)
+    return Workload(subject.object, pod.created, subject.context, most)
 
 
 def _workload(pod: Pod) -> Workload | ShapeError:
@@ -116,10 +116,7 @@ class Scheduling:
     wanted: Annotated[int, "How many pods it makes, not counting those that were exported too."]
 
     def __init__(self, pod: Pod, at_max: bool) -> None:
-        pod.subject.need(NODES)
-        fleet = pod.subject.scope.fleet
-        assert fleet is not None
-        cluster = pod.subject.cluster
+        fleet, cluster = pod.subject.fleet, pod.subject.cluster
         everything = cluster.derived(applied, fleet) if cluster.pods else None
         if everything is None or pod not in everything.workloads:
             everything = Applied(fleet, [pod])

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
 
 from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Json, Path, ShapeError, dig
 from policyengine.base.memo import Memo
 from policyengine.base.quantity import Quantity
 from policyengine.facts.origins import Origin
-from policyengine.facts.scope import CLUSTER, Scope, Server
+from policyengine.facts.scope import CLUSTER, NODES, Scope, Server
 from policyengine.language.declare import Keys, Schema, fact, needs, settable
 from policyengine.language.runtime.operations import Root
 from policyengine.manifests.manifest import Manifest
@@ -20,6 +21,9 @@ from policyengine.model.apiserver.defaulting import effective_pod
 from policyengine.model.pod import QoS
 from policyengine.model.qos import qos_causes
 from policyengine.model.workloads import Role, api_group, template_path
+
+if TYPE_CHECKING:
+    from policyengine.model.fleet import Fleet
 
 Amounts = Annotated[
     dict[str, Quantity], Keys(("cpu", "memory"), r"cpu|memory|ephemeral-storage|hugepages-.+|.+/.+")
@@ -195,6 +199,13 @@ class Pod:
         """The containers and fields that decided its QoS class, as sentences."""
         return [cause.sentence for cause in qos_causes(self.model)]
 
+    @cached_property
+    def created(self) -> model.Pod:
+        """With any operator's start-up boost, as quotas, the scheduler and kubelets see it."""
+        from policyengine.model.startup.operators import boosted_pod
+
+        return boosted_pod(self.model, self.subject.object, self.subject.context)
+
     def origin(self, field: str | None) -> Origin | None:
         path = self.model.path
         match field:
@@ -340,6 +351,13 @@ class Subject(Root):
     def need(self, context: str) -> None:
         if reason := self.scope.lacks(context):
             raise MissingContext(reason)
+
+    @property
+    def fleet(self) -> Fleet:
+        """Raises MissingContext if no nodes were given."""
+        self.need(NODES)
+        assert self.scope.fleet is not None
+        return self.scope.fleet
 
     @property
     def confidential(self) -> bool:

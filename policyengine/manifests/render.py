@@ -7,7 +7,12 @@ from collections.abc import Iterable
 
 from policyengine.base.errors import Error
 from policyengine.base.files import decode, unreadable
-from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, secret_lines
+from policyengine.manifests.from_python import PathLike
+from policyengine.manifests.inputs.kustomize import (
+    KUSTOMIZATION_NAMES,
+    kustomization_in,
+    secret_lines,
+)
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import repository_root
 from policyengine.manifests.render_failures import helm_error, kustomize_error
@@ -17,8 +22,6 @@ from policyengine.schema import api_versions
 
 TIMEOUT_SECONDS = 120
 _BEFORE_SOURCE = re.compile(rb"^(?=---\r?\n# Source: )", re.MULTILINE)
-
-PathLike = str | os.PathLike[str]
 
 
 def render_chart(
@@ -56,10 +59,9 @@ def render_kustomization(path: PathLike) -> list[Piece]:
     directory = _existing(path)
     if os.path.basename(directory) in KUSTOMIZATION_NAMES:
         directory = os.path.dirname(directory) or os.curdir
-    candidates = (os.path.normpath(os.path.join(directory, name)) for name in KUSTOMIZATION_NAMES)
-    file = next(filter(os.path.isfile, candidates), None)
-    if file is None:
+    if (found := kustomization_in(directory)) is None:
         raise Error("is not a directory with a `kustomization.yaml`", directory)
+    file = os.path.normpath(found)
     ran = _run(["kustomize", "build", _local(directory)], file)
     if ran.returncode:
         raise kustomize_error(decode(ran.stderr), file, secret_lines(directory))
@@ -72,9 +74,7 @@ def _api_versions(minor: int) -> list[str]:
     names = set()
     for kind in api_versions.kinds():
         for name, served in api_versions.versions_of(kind).items():
-            # Since 1.24 a new beta is off by default, unless it succeeds one that was on.
-            off = "beta" in name and served.since >= 24 and not name.startswith("flowcontrol.")
-            if served.by(minor) and not off and "alpha" not in name:
+            if served.by(minor) and api_versions.is_on_by_default(name, served):
                 names.update([name, f"{name}/{kind}"])
     return sorted(names)
 

@@ -47,7 +47,7 @@ def pairs(unknown: Unknown, data: Json) -> list[Pair]:
     key = next(step for step in reversed(path) if isinstance(step, str))
     port = zlib.crc32(text.encode(errors="replace")) % 1000
     ports = [(30000 + port, 31000 + port)]
-    words = [(_worded(text, 0), _worded(text, 1))]
+    words = [(with_words(text, 0), with_words(text, 1))]
     likely = _CHOICES.get(key, [])
     if key == "sizeLimit" or (len(path) > 1 and path[-2] in (*_AMOUNTS, "defaultRequest")):
         likely = [_amounts(unknown, key, data)]
@@ -62,7 +62,8 @@ def pairs(unknown: Unknown, data: Json) -> list[Pair]:
     return [*likely, *words, (1, 3), (True, False), *forms, *ports, absent]
 
 
-def _worded(text: str, side: int) -> str:
+def with_words(text: str, side: int) -> str:
+    """With a `word` in the place of each placeholder."""
     return re.sub(PLACEHOLDER, lambda match: word(match[0], side), text)
 
 
@@ -108,7 +109,7 @@ def as_neighbour(manifest: Manifest) -> Manifest | None:
 
 
 def is_name(unknown: Unknown, pair: Pair) -> bool:
-    return bool(pair[0] == _worded(unknown.text, 0))
+    return bool(pair[0] == with_words(unknown.text, 0))
 
 
 def spellings(unknowns: Iterable[Unknown], side: int) -> dict[str, str]:

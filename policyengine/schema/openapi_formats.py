@@ -3,9 +3,10 @@
 import ipaddress
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 from policyengine.base.durations import GO_LIMIT, SECOND, parse_duration
+from policyengine.schema.syntax import is_date
 
 # The abbreviations of each unit, and the word that its other spellings start with.
 _UNIT_WORDS = (
@@ -49,16 +50,9 @@ def moment(text: str) -> datetime | None:
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
-def _is_date(text: str) -> bool:
-    try:
-        return date.fromisoformat(text).isoformat() == text
-    except ValueError:
-        return False
-
-
 def _is_date_time(text: str) -> bool:
     day, _, clock = text.lower().partition("t")
-    return _is_date(day) and re.fullmatch(_CLOCK, clock.partition("t")[0]) is not None
+    return is_date(day) and re.fullmatch(_CLOCK, clock.partition("t")[0]) is not None
 
 
 def is_uri(text: str) -> bool:
@@ -147,7 +141,7 @@ FORMATS: dict[str, tuple[Callable[[str], bool], str]] = {
     ),
     "cidr": (_is_cidr, "a range such as `10.0.0.0/8`"),
     "creditcard": (_is_credit_card, "a card number"),
-    "date": (_is_date, "a date such as `2025-01-31`"),
+    "date": (is_date, "a date such as `2025-01-31`"),
     "datetime": (_is_date_time, "a time such as `2025-01-31T12:00:00Z`"),
     "duration": (lambda text: nanoseconds(text) is not None, "a duration such as `1h30m`"),
     "email": (

@@ -44,6 +44,16 @@ def certificate_request_fault(text: str) -> str | None:
     return "is not a PEM block of the type CERTIFICATE REQUEST, in base64"
 
 
+def is_date(text: str) -> bool:
+    """Such as `2025-01-31`."""
+    from datetime import date
+
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
 def time_fault(text: str, fraction: str = r"(?:[.,]\d+)?", example: str = "") -> str | None:
     from datetime import datetime
 

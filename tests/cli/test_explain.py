@@ -26,3 +26,9 @@ def test_a_pod_that_cannot_be_modelled_gets_its_findings(cli):
     ran = cli("explain", "-", stdin=json.dumps(pod(sized(limits={"memory": "1GB"}))))
     assert ran.status == 1
     assert "reject[quantity-invalid]" in ran.out
+
+
+def test_a_name_may_be_a_placeholder(cli, write):
+    write("app/a.json", pod(sized()) | {"metadata": {"name": "${APP}"}})
+    ran = cli("explain", "app", "--format", "json")
+    assert (ran.status, ran.json["results"][0]["name"]) == (0, "${APP}")

@@ -121,6 +121,17 @@ def test_a_cluster_has_settings_of_its_own_and_flags_win(check, clusters, write)
         assert [each["findings"][0]["message"] for each in results] == said
 
 
+def test_usage_from_a_flag_replaces_a_clusters_own(check, clusters, write):
+    for file, memory in ("own.txt", "1Mi"), ("flag.txt", "2Mi"):
+        write(file, f"NAME  CPU(cores)  MEMORY(bytes)\nbig  1m  {memory}\n")
+    write("own.policy", """rule used on Pod { note "{pod.total_usage.memory.peak}" }""")
+    clusters[0] |= {"usage": ["own.txt"]}
+    write(".policyengine.yaml", {"clusters": clusters, "rules": ["own.policy"]})
+    for flags, said in ((), "1Mi"), (("--usage", "flag.txt"), "2Mi"):
+        (result,) = check("apps/web/prod", "--select", "own", *flags).json["results"]
+        assert result["findings"][0]["message"] == said
+
+
 def test_other_commands_take_the_one_cluster_of_their_files(clusters):
     engine = Engine(config=".policyengine.yaml")
     assert engine.explain("apps/web/prod")[0].result.decision == "reject"

@@ -8,7 +8,7 @@ from policyengine.base.errors import Error, did_you_mean, nearest
 from policyengine.base.files import is_within
 from policyengine.evaluator.settings.config import Config
 from policyengine.manifests.inputs.kustomization import Entry, Kustomization, file_text
-from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays, kustomization_in
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import Patterns, ancestors, is_ignored, is_repository
 from policyengine.manifests.unknowns import PLACEHOLDER
@@ -47,7 +47,7 @@ def _still_listed(deleted: Sequence[str], config: Config) -> Iterator[Error]:
 def _errors(kustomization: Kustomization, entries: Sequence[Entry], file: str) -> Iterator[Error]:
     for entry in entries:
         path = entry.located
-        if os.path.isfile(path) or _has_kustomization(path):
+        if os.path.isfile(path) or kustomization_in(path):
             continue
         # A chart's values may come with the chart, when it is pulled.
         if entry.is_remote or entry.field == "helmcharts" or re.search(PLACEHOLDER, entry.text):
@@ -63,10 +63,6 @@ def _errors(kustomization: Kustomization, entries: Sequence[Entry], file: str) -
             error = kustomization.error(entry.path, message, help)
             error.file = file
             yield error
-
-
-def _has_kustomization(directory: str) -> bool:
-    return any(os.path.isfile(os.path.join(directory, name)) for name in KUSTOMIZATION_NAMES)
 
 
 def _near_miss(path: str) -> str | None:

@@ -13,6 +13,7 @@ def warned_once(results: Sequence[Result], rules: Sequence[Selected]) -> list[Re
     """Ours stays, since it says what to do, and is the one that exceptions name."""
     of_server = {(s.rule.pack.name, s.rule.name): s.rule.properties for s in rules if s.refuses}
     relayed = {rule for rule, properties in of_server.items() if ALWAYS_IN_DRY_RUN in properties}
+    predicting = of_server.keys() - relayed
 
     def once(result: Result) -> Result:
         said = [*result.findings, *(each.finding for each in result.excepted)]
@@ -25,7 +26,6 @@ def warned_once(results: Sequence[Result], rules: Sequence[Selected]) -> list[Re
         ]
         return result._replace(findings=[f for f in result.findings if f not in repeated])
 
-    predicting = of_server.keys() - relayed
     return list(map(once, results))
 
 

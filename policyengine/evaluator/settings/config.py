@@ -121,9 +121,9 @@ class Config(NamedTuple):
         return self.source.error(path, message, help)
 
 
-def find_config(start: str = ".") -> str | None:
+def find_config() -> str | None:
     """The nearest one, looking no higher than the root of the repository."""
-    return next(filter(None, map(config_in, ancestors(start))), None)
+    return next(filter(None, map(config_in, ancestors(os.curdir))), None)
 
 
 def config_in(folder: str) -> str | None:
@@ -132,12 +132,3 @@ def config_in(folder: str) -> str | None:
     if len(found) > 1:
         raise Error(f"lies beside `{FILE}`, and only one can be used", found[1])
     return found[0] if found else None
-
-
-def is_date(text: str) -> bool:
-    from datetime import date
-
-    try:
-        return date.fromisoformat(text).isoformat() == text
-    except ValueError:
-        return False

@@ -13,7 +13,6 @@ from policyengine.evaluator.settings.config import (
     ClusterEntry,
     Config,
     ExceptionEntry,
-    is_date,
 )
 from policyengine.evaluator.settings.confinement import why_refused
 from policyengine.evaluator.settings.extends import PATHS, Extended
@@ -24,6 +23,7 @@ from policyengine.model import selectors, versions
 from policyengine.model.context import Injection, Settings
 from policyengine.model.pod import amounts_at
 from policyengine.model.versions import Version
+from policyengine.schema.syntax import is_date
 
 _TRUST = "if you trust this configuration, name it with --config"
 

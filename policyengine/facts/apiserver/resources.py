@@ -192,8 +192,5 @@ def quota_breaches(pod: Pod) -> list[Breach]:
 def _breaches(
     pod: Pod, find: Callable[[model.Pod, Context], Iterable[model.Cause]]
 ) -> list[Breach]:
-    from policyengine.model.startup.operators import boosted_pod
-
-    subject = pod.subject
-    created = boosted_pod(pod.model, subject.object, subject.context)
-    return [Breach(cause, created) for cause in dict.fromkeys(find(created, subject.context))]
+    causes = dict.fromkeys(find(pod.created, pod.subject.context))
+    return [Breach(cause, pod.created) for cause in causes]

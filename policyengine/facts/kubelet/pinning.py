@@ -5,14 +5,13 @@ from __future__ import annotations
 from policyengine.facts.subject import Container, Pod
 from policyengine.language.declare import fact_of
 from policyengine.model.kubelet import pinning
-from policyengine.model.startup.operators import boosted_pod
 
 
 @fact_of(Container)
 def exclusive_cpus(container: Container) -> int:
     """How many CPUs of its own the static CPU policy gives it. An operator's boost counts."""
     subject = container.subject
-    pod = boosted_pod(subject.pod.model, subject.object, subject.context)
+    pod = subject.pod.created
     created = pod.all_containers[subject.pod.all_containers.index(container)]
     return (
         pinning.exclusive_cpus(created) if pinning.is_managed(pod, subject.context.version) else 0

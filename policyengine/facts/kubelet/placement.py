@@ -12,7 +12,6 @@ from policyengine.facts.origins import Origin
 from policyengine.facts.scope import NODES, Scope
 from policyengine.facts.subject import Pod
 from policyengine.language.declare import fact, fact_of, function, needs
-from policyengine.model import pod as model
 from policyengine.model.kubelet.refusal import UNSCHEDULABLE, Cause
 from policyengine.model.node import Unknown
 from policyengine.model.scheduler.capacity import (
@@ -22,7 +21,6 @@ from policyengine.model.scheduler.capacity import (
     Prediction,
     fill,
 )
-from policyengine.model.startup.operators import boosted_pod
 from policyengine.model.topology import admission
 from policyengine.model.topology.remedies import remedies
 from policyengine.model.topology.why_refused import (
@@ -177,7 +175,7 @@ class Room:
     scheduled: Annotated[int, "How many the scheduler's totals have room for."]
 
     def __init__(self, pod: Pod, nodes: list[Node]) -> None:
-        self._pod, self._created, self._capacity = pod, as_created(pod), _capacity(pod)
+        self._pod, self._created, self._capacity = pod, pod.created, _capacity(pod)
         self._nodes = {node.pool: node for node in nodes}
         self.wanted = pod.model.replicas
         admitted, self.scheduled, self._short = self._capacity.room(
@@ -235,9 +233,7 @@ def room(pod: Pod) -> Room:
 @fact_of(Pod)
 def admitting_nodes(pod: Pod) -> list[Node]:
     """The pools, eligible or not, that admit it when they are empty."""
-    pod.subject.need(NODES)
-    assert pod.subject.scope.fleet is not None
-    found = _placements(pod, list(map(Node, pod.subject.scope.fleet.pools)))
+    found = _placements(pod, list(map(Node, pod.subject.fleet.pools)))
     return [each.node for each in found if each.verdict == "admitted"]
 
 
@@ -255,13 +251,10 @@ def verdicts(pod: Pod) -> list[Placement]:
 def _placements(
     pod: Pod, nodes: list[Node], policy: str | None = None, empty: bool = True
 ) -> list[Placement]:
-    created = as_created(pod)
-    predictions = _capacity(pod).predictions(created, (node.pool for node in nodes), policy, empty)
+    predictions = _capacity(pod).predictions(
+        pod.created, (node.pool for node in nodes), policy, empty
+    )
     return [Placement(pod, *pair) for pair in zip(nodes, predictions, strict=True)]
-
-
-def as_created(pod: Pod) -> model.Pod:
-    return boosted_pod(pod.model, pod.subject.object, pod.subject.context)
 
 
 def _capacity(pod: Pod) -> Capacity:

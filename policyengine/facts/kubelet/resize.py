@@ -9,7 +9,7 @@ from policyengine.base.errors import MissingContext, Problem
 from policyengine.base.json_paths import dig, dotted
 from policyengine.base.quantity import Quantity
 from policyengine.facts.origins import Origin
-from policyengine.facts.scope import NODES, Scope
+from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact, fact_of
 from policyengine.model.apiserver import resize as model
@@ -132,9 +132,7 @@ class Resize:
 
     @property
     def _pools(self) -> tuple[Pool, ...]:
-        self._old.need(NODES)
-        fleet = self._old.scope.fleet
-        assert fleet is not None
+        fleet = self._old.fleet
         wants = constraints_of(self._old.pod.model, self._old.kind == "DaemonSet")
         # An export names its node, while a profile is often named after the pool.
         if pools := fleet.eligible(wants) or fleet.eligible(wants._replace(node_name="")):

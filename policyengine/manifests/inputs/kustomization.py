@@ -62,9 +62,7 @@ class Kustomization:
         self._document = next((each for each in found if each.value), None)
         self._data = self._document.value if self._document else None
         self.resources = [
-            self._locate(entry)
-            for entry in self._entries("resources", "bases", "components")
-            if isinstance(entry, str)
+            self._locate(entry) for entry in self._entries(*_RESOURCES) if isinstance(entry, str)
         ]
         self._patches = [
             _spelt_out(entry)
@@ -75,12 +73,12 @@ class Kustomization:
 
     @property
     def is_component(self) -> bool:
-        return bool(dig(self._data, ("kind",)) == "Component")
+        return bool(_field(self._data, "kind") == "Component")
 
     @property
     def affixes(self) -> tuple[str, str]:
         """What it puts before and after each name."""
-        prefix, suffix = (dig(self._data, (key,)) or "" for key in ("namePrefix", "nameSuffix"))
+        prefix, suffix = (_field(self._data, key) or "" for key in ("namePrefix", "nameSuffix"))
         return str(prefix), str(suffix)
 
     @cached_property
@@ -130,7 +128,7 @@ class Kustomization:
         """The literals of its `secretGenerator`, and the lines of the files that it reads."""
         for entry in self._entries("secretGenerator"):
             yield from map(str, _listed(entry, "literals"))
-            for file in _generator_files(entry):
+            for _, file in _paths_in(entry, ()):
                 yield from file_text(self._locate(file)).splitlines()
 
     @cached_property
@@ -150,8 +148,10 @@ class Kustomization:
     @cached_property
     def selector_labels(self) -> dict[str, str]:
         """The labels that it adds to both a workload's selector and its pods."""
-        maps = [dig(self._data, ("commonLabels",))]
-        maps += [e.get("pairs") for e in self._entries("labels") if dig(e, ("includeSelectors",))]
+        maps = [_field(self._data, "commonLabels")]
+        maps += [
+            _field(e, "pairs") for e in self._entries("labels") if _field(e, "includeSelectors")
+        ]
         return {k: str(v) for each in maps if isinstance(each, dict) for k, v in each.items()}
 
     def supplies(self, manifest: Manifest, field: str, container: str | None) -> bool:
@@ -184,7 +184,7 @@ class Kustomization:
         own = ("metadata", "name" if kind == "Namespace" else "namespace")
         # It also reaches the Service of a webhook or an APIService, and a binding's subjects.
         refers = path[-1:] == ("namespace",) and (path[0] == "subjects" or "service" in path[-2:])
-        if (path == own or refers) and dig(self._data, ("namespace",)):
+        if (path == own or refers) and _field(self._data, "namespace"):
             return True
         if any(_sets(body, data, path) for body in self._patches_for(kind, name)):
             return True
@@ -199,7 +199,7 @@ class Kustomization:
     def _replacement_targets(self) -> list[Any]:
         found = []
         for entry in self._entries("replacements"):
-            file = dig(entry, ("path",))
+            file = _field(entry, "path")
             for value in file_values(self._locate(file)) if file else [entry]:
                 found += value if isinstance(value, list) else [value]
         return [target for each in found for target in _listed(each, "targets")]
@@ -219,8 +219,13 @@ class Kustomization:
         return os.path.normpath(os.path.join(self._directory, str(path).replace("\0", "")))
 
 
+def _field(holder: Any, name: str) -> Any:
+    entries, name = holder.items() if isinstance(holder, dict) else (), name.casefold()
+    return next((value for key, value in entries if key.casefold() == name), None)
+
+
 def _listed(holder: Any, *fields: str) -> list[Any]:
-    lists = (dig(holder, (field,)) for field in fields)
+    lists = (_field(holder, field) for field in fields)
     return [entry for entries in lists if isinstance(entries, list) for entry in entries]
 
 
@@ -255,17 +260,9 @@ def _names_url(settings: Any) -> bool:
     )
 
 
-def _generator_files(generator: Any) -> list[str]:
-    files = [str(file).split("=", 1)[-1] for file in _listed(generator, "files")]
-    return [
-        *files,
-        *map(str, filter(None, [dig(generator, ("env",)), *_listed(generator, "envs")])),
-    ]
-
-
 def _spelt_out(entry: Any) -> dict[str, Any]:
     if isinstance(entry, dict):
-        return entry
+        return {key.casefold(): value for key, value in entry.items()}
     return {"patch" if "\n" in str(entry) else "path": entry}
 
 

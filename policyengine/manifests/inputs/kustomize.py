@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from policyengine.base.json_paths import Json, Path, dig
-from policyengine.manifests.inputs.walk import ancestors, is_repository, walk
+from policyengine.manifests.inputs.walk import ancestors, is_repository, repository_of, walk
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.unknowns import Unknown
 from policyengine.model.workloads import template_path
@@ -33,6 +33,13 @@ class _Gap(NamedTuple):
     container: str | None = None
 
 
+def kustomization_in(directory: str) -> str | None:
+    for name in KUSTOMIZATION_NAMES:
+        if os.path.isfile(path := os.path.join(directory, name)):
+            return path
+    return None
+
+
 class Overlays:
     """The kustomizations around some inputs, each read when it is first needed."""
 
@@ -53,12 +60,10 @@ class Overlays:
         """The kustomization of an absolute directory."""
         if directory not in self._read:
             self._read[directory] = None
-            for name in KUSTOMIZATION_NAMES:
-                if os.path.isfile(path := os.path.join(directory, name)):
-                    from policyengine.manifests.inputs.kustomization import Kustomization
+            if path := kustomization_in(directory):
+                from policyengine.manifests.inputs.kustomization import Kustomization
 
-                    self._read[directory] = Kustomization(path)
-                    break
+                self._read[directory] = Kustomization(path)
         return self._read[directory]
 
     def patches_in(self, directory: str) -> dict[str, str]:
@@ -181,7 +186,7 @@ class Overlays:
         chain = ancestors(self._top)
         below = {
             os.path.dirname(entry.path)
-            for top in {chain[0], chain[-1] if is_repository(chain[-1]) else chain[0]}
+            for top in {chain[0], repository_of(self._top) or chain[0]}
             for entry in walk(top)
             if isinstance(entry, os.DirEntry) and entry.name in KUSTOMIZATION_NAMES
         }

@@ -8,6 +8,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import IO, BinaryIO
 
 from policyengine.base.errors import Error
@@ -16,10 +17,9 @@ from policyengine.manifests.inputs.kustomize import Overlays
 from policyengine.manifests.inputs.piece import WHOLE_SIZE, Piece
 from policyengine.manifests.inputs.walk import (
     Patterns,
-    ancestors,
     files_in,
     is_candidate,
-    is_repository,
+    repository_of,
     walk,
 )
 from policyengine.manifests.manifest import Manifest
@@ -59,7 +59,7 @@ class Inputs:
         self._walked: set[str] = set()
         self._spools = contextlib.ExitStack()
         self._overlays: dict[str, Overlays] = {}
-        self._repositories: dict[str, str | None] = {}
+        self._repository = cache(repository_of)
         self._named: dict[str, tuple[str, int]] = {}
         """By absolute path, until its scope is known: its name as given, and its size."""
         self._left_out: dict[str, tuple[str, str]] = {}
@@ -182,15 +182,11 @@ class Inputs:
             except OSError as error:
                 self.errors.append(unreadable(path, error))
 
-    def _repository(self, directory: str) -> str | None:
-        if directory not in self._repositories:
-            top = ancestors(directory)[-1]
-            self._repositories[directory] = top if is_repository(top) else None
-        return self._repositories[directory]
-
     def _overlays_for(self, directory: str) -> Overlays:
         top = directory if os.path.isabs(directory) or directory.startswith(os.pardir) else "."
-        return self._overlays.setdefault(top, Overlays(top))
+        if top not in self._overlays:
+            self._overlays[top] = Overlays(top)
+        return self._overlays[top]
 
     def _stream(self, name: str, stream: BinaryIO, endless: bool = False) -> Piece:
         """A pipe can be read only once, and by only one process."""

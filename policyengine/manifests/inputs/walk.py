@@ -61,13 +61,24 @@ def ancestors(directory: str, is_top: Callable[[str], bool] = is_repository) -> 
     return chain
 
 
+def repository_of(directory: str) -> str | None:
+    """The top of the repository that holds it, if one does."""
+    top = ancestors(directory)[-1]
+    return top if is_repository(top) else None
+
+
+def repository_root() -> str:
+    """The top of the current repository; outside one, the current directory."""
+    return repository_of(os.curdir) or os.getcwd()
+
+
 def boundary(directory: str) -> str:
     """The real path that no link below `directory` may leave.
 
     It is the repository. Where there is none, the current directory counts as one.
     """
-    real, top = os.path.realpath(directory), ancestors(directory)[-1]
-    outer = os.path.realpath(top if is_repository(top) else os.curdir)
+    real = os.path.realpath(directory)
+    outer = os.path.realpath(repository_of(directory) or os.curdir)
     return outer if is_within(real, outer) else real
 
 
@@ -287,9 +298,3 @@ def _ignored(absolute: str, ignores: list[Patterns]) -> bool:
         if (verdict := patterns.verdict(absolute)) is not None:
             return verdict
     return False
-
-
-def repository_root() -> str:
-    """Its top; outside a repository, the current directory."""
-    chain = ancestors(os.curdir)
-    return chain[-1] if is_repository(chain[-1]) else chain[0]

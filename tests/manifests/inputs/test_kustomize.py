@@ -68,6 +68,8 @@ def rejected(report):
         (WEB.replace("metadata: {labels: {app: web}}", ""), "commonLabels: {app: web}"),
         (WEB + "  selector: {matchLabels: {tier: a}}", "commonLabels: {tier: a}"),
         (WEB, "patches: [{path: selector.yaml}]"),
+        (WEB, "Patches: [{Path: selector.yaml}]"),
+        (WEB, "commonlabels: {app: web}"),
         (WEB.replace("image: app:1", ""), "commonLabels: {a: b}\npatches: [{path: image.yaml}]"),
     ],
 )
