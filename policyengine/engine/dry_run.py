@@ -93,7 +93,7 @@ class _Server(Memo):
         raise answer
 
     def _ask(self, text: str, template: Path | None) -> Admission | Error:
-        # Or every object would wait for its own timeout.
+        # An outage is remembered, so that each object does not wait for a timeout of its own.
         if self._outage and time.monotonic() < self._outage[0]:
             return self._outage[1]
         try:

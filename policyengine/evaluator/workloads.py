@@ -9,9 +9,12 @@ from policyengine.base.json_paths import ShapeError
 from policyengine.evaluator.batches import BatchJudge
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.scoping.clusters import join_clusters
+from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
+from policyengine.manifests.inputs.non_manifests import TEMPLATE
 from policyengine.manifests.inputs.paths import Source
 from policyengine.manifests.inputs.piece import Piece
+from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.reader import Skipped, whole_objects
 
 
@@ -41,6 +44,7 @@ def read_workloads(
             subjects += [Subject(m, scope, None, as_written) for m in whole_objects(items, None)]
             if skipped is not None:
                 skipped += [item for item in items if isinstance(item, Skipped)]
+                skipped += [Skipped(piece.file, TEMPLATE) for i in items if _is_unfilled(i, scope)]
         elif unreported is not None:
             for each in whole_objects(batch_judge.members(piece.scope).items(number), None):
                 subject = Subject(each, batch_judge.scope(piece), None, as_written)
@@ -62,6 +66,13 @@ def read_workloads(
         )
         raise Errors(errors or [Error("found no workloads", help=hint)])
     return subjects
+
+
+def _is_unfilled(item: object, scope: Scope) -> bool:
+    """Whether it is a workload that is left out, as a number in it is a placeholder."""
+    if not (isinstance(item, Manifest) and item.unknowns):
+        return False
+    return bool(Subject(item, scope).roles) and not whole_objects([item], None)
 
 
 def read_pieces(

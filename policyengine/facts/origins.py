@@ -27,6 +27,15 @@ class Origin(NamedTuple):
     set to the argument. In both, None means absent."""
 
 
+class WrittenAt:
+    """The base of a record that is written, with all its fields, at one path."""
+
+    _path: Path | None
+
+    def origin(self, field: str | None) -> Origin | None:
+        return Origin(self._path)
+
+
 class Located(NamedTuple):
     origin: Origin
     exact: bool = False

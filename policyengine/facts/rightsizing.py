@@ -13,7 +13,12 @@ from policyengine.base.json_paths import mapping_at
 from policyengine.base.quantity import NANO, ZERO, Notation, Quantity
 from policyengine.facts.kubelet.pinning import exclusive_cpus
 from policyengine.facts.related.autoscalers import HPA, KEDA, resting_replicas
-from policyengine.facts.related.index import is_owned, namespace_of, workloads_in, workloads_near
+from policyengine.facts.related.neighbours import (
+    is_owned,
+    namespace_of,
+    workloads_in,
+    workloads_near,
+)
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Container, Pod, Subject
 from policyengine.language.declare import Keys, fact, fact_of, function, reads

@@ -259,12 +259,13 @@ def test_a_single_node_gives_its_kubelets_verdict(place, spec, effect, reason):
     assert [(each["node"], each["reason"]) for each in ran.json["placements"]] == [("n", reason)]
 
 
-def test_a_chart_that_was_not_rendered_is_named(cli, write):
+def test_what_was_not_rendered_is_named(cli, write):
     write("repo/web.json", deployment(1, container(1)))
     write("repo/db/Chart.yaml", "name: db")
     for name in "db/templates/a.yaml", "db/templates/more/b.yaml", "job.yaml":
         write(f"repo/{name}", "apiVersion: v1\nkind: Pod\n{{- include . }}\n")
     arguments = "place", "repo", "--nodes", write("node.json", BARE)
-    unseen = ["the chart repo/db", "the template repo/job.yaml"]
+    write("repo/more.json", deployment("${REPLICAS}", container(1)))
+    unseen = ["the chart repo/db", "the template repo/job.yaml", "the template repo/more.json"]
     assert cli(*arguments, "--format", "json").json["unseen"] == unseen
     assert "the chart repo/db" in cli(*arguments).out

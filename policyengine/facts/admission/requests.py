@@ -73,7 +73,7 @@ def _request(scope: Scope, data: Json, old: Json | None, draw: creation.Draw) ->
     others: dict[str, Callable[[Json], Json] | None] = {}
     if not is_custom_kind(api_version, kind):
         stored = _stored(scope, data, namespace, draw)
-        # The server cannot hold what it would refuse, so after that this is a creation.
+        # An old version that the server would refuse was never stored, so this is a creation.
         is_held = old and not validate.violations(old, registry.schema_for(api_version, kind))
         before = _stored(scope, old, namespace, draw) if old and is_held else None
         if before and old and isinstance(old.get("status"), dict):

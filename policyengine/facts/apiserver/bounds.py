@@ -7,7 +7,7 @@ from typing import Annotated
 
 from policyengine.base.json_paths import Json, Path, mapping_at, mappings_at
 from policyengine.facts.apiserver.schema import is_validated
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import WrittenAt
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact_of
 from policyengine.model.workloads import api_group
@@ -17,7 +17,7 @@ _CLAIM = "PersistentVolumeClaim"
 _STORAGE = ("spec", "resources", "requests", "storage")
 
 
-class Excess:
+class Excess(WrittenAt):
     """What an object needs, where a ResourceQuota or a LimitRange does not allow it."""
 
     sentence: Annotated[str, "The amount, and the bound that it breaks."]
@@ -25,9 +25,6 @@ class Excess:
     def __init__(self, sentence: str, path: Path) -> None:
         self.sentence = sentence
         self._path = path
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 def _claims(subject: Subject) -> Iterator[tuple[Path, Json]]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Path, dig, indexed_at, text_at
 from policyengine.facts.apiserver.schema import is_encrypted
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import Origin, WrittenAt
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import fact, fact_of, function
 from policyengine.manifests.unknowns import placeholder_at
@@ -21,10 +21,11 @@ _PLAIN = {"Secret": "stringData", "ConfigMap": "data"}
 _WITH_ITEMS = ("configMap", "secret", "downwardAPI")
 
 
-class Entry:
+class Entry(WrittenAt):
     """A key of a Secret or a ConfigMap. Of its value, only these few things are told."""
 
     size: Annotated[int, "The length of its value in bytes, once decoded."]
+    _path: Path
 
     def __init__(self, value: bytes, path: Path) -> None:
         self.size = len(value)
@@ -48,9 +49,6 @@ class Entry:
     def is_pem(self) -> bool:
         """Whether its value holds a PEM block."""
         return b"-----BEGIN " in self._value and b"-----END " in self._value
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @fact_of(Subject)

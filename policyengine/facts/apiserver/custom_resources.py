@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from policyengine.base.errors import MissingContext, NotEvaluated, Problem, nearest
 from policyengine.base.json_paths import dig
 from policyengine.facts.apiserver.releases import unserved_kind
-from policyengine.facts.apiserver.schema import Fault, faults
+from policyengine.facts.apiserver.schema import MOST_LISTED, Fault, faults
 from policyengine.facts.origins import Origin
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 CRD = "CustomResourceDefinition"
 _CRD_VERSION = "apiextensions.k8s.io/v1"
-_LISTED = 100
 # Projects that are installed separately add kinds to these, so one's CRDs rule out no other's.
 _SHARED_GROUPS = (
     ".argoproj.io",
@@ -164,9 +163,8 @@ def unserved_resource(subject: Subject) -> UnservedResource | None:
     if not _is_stored(subject) or unserved_kind(subject) or scope.derived(_is_aggregated, group):
         return None
     siblings = [definition.kind for _, definition in scope.derived(_definitions, group)]
-    if (siblings and not f".{group}".endswith(_SHARED_GROUPS)) or subject.context.settings.has_all(
-        CRD
-    ):
+    has_whole_group = siblings and not f".{group}".endswith(_SHARED_GROUPS)
+    if has_whole_group or subject.context.settings.has_all(CRD):
         return UnservedResource(api_version, [], nearest(subject.kind, siblings))
     return None
 
@@ -189,7 +187,7 @@ def _judged(subject: Subject) -> Verdict | None:
     previous = subject.previous
     # The server would convert one of another version, perhaps with a webhook.
     old = previous.data if previous and previous.api_version == described[1] else None
-    return version_of(*described).verdict(subject.object, old, subject.written.secret, _LISTED)
+    return version_of(*described).verdict(subject.object, old, subject.written.secret, MOST_LISTED)
 
 
 def may_be_stored(subject: Subject) -> bool:
@@ -243,4 +241,4 @@ def crd_faults(subject: Subject) -> list[Fault]:
         return []
     reported = {fault.path for fault in faults(subject)}
     found = _read_definition(subject.scope, manifest).faults()
-    return [Fault(Flaw.BadValue, each) for each in found[:_LISTED] if each.path not in reported]
+    return [Fault(Flaw.BadValue, each) for each in found[:MOST_LISTED] if each.path not in reported]

@@ -7,7 +7,7 @@ from typing import Annotated
 from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Json, Path, dig
 from policyengine.facts.apiserver.schema import is_validated
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import WrittenAt
 from policyengine.facts.subject import Amounts, Container, Pod, Subject
 from policyengine.language.declare import Schema, fact_of
 from policyengine.model import selectors
@@ -17,7 +17,7 @@ from policyengine.model.pod import amounts_at
 _PRIORITY_FIELDS = ("priorityClassName", "priority", "preemptionPolicy")
 
 
-class Selection:
+class Selection(WrittenAt):
     """How a controller's selector bears on its own template."""
 
     is_empty: Annotated[bool, "Whether it has no terms."]
@@ -27,9 +27,6 @@ class Selection:
         self.is_empty = is_empty
         self.unmet = unmet
         self._path = path
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @fact_of(Pod)
@@ -142,7 +139,7 @@ def runtime_class(pod: Pod) -> RuntimeClass | None:
     return found and RuntimeClass(found)
 
 
-class Overhead:
+class Overhead(WrittenAt):
     """A pod's `overhead` as written."""
 
     amounts: Annotated[Amounts, "By resource."]
@@ -150,9 +147,6 @@ class Overhead:
     def __init__(self, amounts: Amounts, pod: Pod) -> None:
         self.amounts = amounts
         self._path = (*pod.model.path, "spec", "overhead")
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @fact_of(Pod)

@@ -20,6 +20,32 @@ from policyengine.schema.validate import Violation
 _DECODING = ("type", "additionalProperties")
 
 
+class Features:
+    """What the target cluster has, by its version and its declared feature gates."""
+
+    sidecars: Annotated[bool, "Init containers with `restartPolicy: Always`."]
+    in_place_resize: Annotated[bool, "Resizing a running pod, and `resizePolicy`."]
+    pod_level_resources: Annotated[bool, "`spec.resources`."]
+    container_restart_rules: Annotated[bool, "Any `restartPolicy` on any container."]
+    whole_hugepages: Annotated[bool, "Refusing hugepages that are no multiple of the page size."]
+    zone_in_schedule_refused: Annotated[bool, "Refusing `TZ=` in a CronJob's `schedule`."]
+
+    def __init__(self, context: Context) -> None:
+        has = context.version.has
+        self.sidecars = has(versions.SIDECARS)
+        self.in_place_resize = has(versions.IN_PLACE_RESIZE)
+        self.pod_level_resources = has(versions.POD_LEVEL_RESOURCES)
+        self.container_restart_rules = has(versions.CONTAINER_RESTART_RULES)
+        self.whole_hugepages = has(versions.WHOLE_HUGEPAGES)
+        self.zone_in_schedule_refused = has(versions.ZONE_IN_SCHEDULE_REFUSED)
+
+
+@fact_of(Subject)
+def features(subject: Subject) -> Features:
+    """What the target cluster has."""
+    return subject.context.derived(Features)
+
+
 class UnservedKind:
     """A kind that its built-in `apiVersion` has in no known release, or a slip in the two."""
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from policyengine.base.json_paths import Path, dig
 from policyengine.base.quantity import Quantity
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import Origin, WrittenAt
 from policyengine.facts.subject import Amounts, Container, Pod
 from policyengine.language.declare import fact, fact_of, needs, settable
 from policyengine.model import pod as model
@@ -128,7 +128,7 @@ class Demand:
         return holder and (*holder, "resources", side, self.resource)
 
 
-class Breach:
+class Breach(WrittenAt):
     """An amount that a LimitRange or a ResourceQuota does not allow."""
 
     sentence: Annotated[str, "The amount, and the bound that it breaks."]
@@ -145,9 +145,6 @@ class Breach:
         self.name = cause.container.name if cause.container else None
         holder = _holder(pod, cause.container)
         self._path = holder and (*holder, "resources", cause.side, cause.resource)
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 def _holder(pod: model.Pod, container: model.Container | None) -> Path | None:

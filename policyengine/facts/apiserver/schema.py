@@ -15,7 +15,7 @@ from policyengine.schema import registry, validate
 from policyengine.schema.cautions import Caution, Concern
 from policyengine.schema.validate import Flaw
 
-_LISTED = 100
+MOST_LISTED = 100
 
 
 class Fault:
@@ -127,7 +127,7 @@ def server_warnings(subject: Subject) -> list[ServerWarning]:
     from policyengine.schema.messages import caution
 
     minor = subject.context.version.minor
-    cautions = [(caution(each), each) for each in found[:_LISTED]]
+    cautions = [(caution(each), each) for each in found[:MOST_LISTED]]
     return [ServerWarning(said, each) for said, each in cautions if said.since <= minor]
 
 
@@ -151,11 +151,11 @@ def faults(subject: Subject) -> list[Fault]:
     violations = [v for v in violations if v.path not in known and _reaches_server(v.path, subject)]
     found = [
         Fault(Flaw.WrongType if each.path[0] == "metadata" else Flaw.NoVersion, each)
-        for each in own[:_LISTED]
+        for each in own[:MOST_LISTED]
     ]
-    found += [Fault(*each) for each in explain(violations[: _LISTED - len(found)], *described)]
-    if (more := len(own) + len(violations) - _LISTED) > 0:
-        message = f"it has {more:,} more faults, past the limit of {_LISTED} that are listed"
+    found += [Fault(*each) for each in explain(violations[: MOST_LISTED - len(found)], *described)]
+    if (more := len(own) + len(violations) - MOST_LISTED) > 0:
+        message = f"it has {more:,} more faults, past the limit of {MOST_LISTED} that are listed"
         found.append(Fault(Flaw.BadValue, Problem((), message, "mend those, and check again")))
     return found
 

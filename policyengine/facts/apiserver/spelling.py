@@ -7,12 +7,12 @@ from typing import Annotated
 from policyengine.base.errors import Problem
 from policyengine.base.json_paths import Path, dig, dotted
 from policyengine.facts.apiserver.resources import Demand
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import Origin, WrittenAt
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact_of
 
 
-class Spelling:
+class Spelling(WrittenAt):
     """A request or a limit as it is written."""
 
     number: Annotated[str, "The text before its suffix."]
@@ -26,9 +26,6 @@ class Spelling:
 
     def __str__(self) -> str:
         return self._text
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 class Repeat:
@@ -50,7 +47,7 @@ class Repeat:
         return Origin(self._path, on_key=True)
 
 
-class Loss:
+class Loss(WrittenAt):
     """Text that kubectl leaves out or changes without saying so."""
 
     message: Annotated[str, "What is lost."]
@@ -59,9 +56,6 @@ class Loss:
     def __init__(self, line: int, problem: Problem) -> None:
         self._path, message, self.advice = problem
         self.message = f"line {line}: {message}"
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @fact_of(Demand)

@@ -9,7 +9,7 @@ from policyengine.base.errors import MissingContext
 from policyengine.base.json_paths import Path, dig, dotted
 from policyengine.base.quantity import Quantity
 from policyengine.facts.apiserver.schema import Fault, faults, is_validated
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import WrittenAt
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact, fact_of, reads
 from policyengine.model import selectors, versions
@@ -19,14 +19,14 @@ from policyengine.schema.validate import Flaw
 if TYPE_CHECKING:
     from policyengine.base.json_paths import Json
     from policyengine.schema.updates.apply import Altered, Applied
-    from policyengine.schema.updates.limits import Forbidden
+    from policyengine.schema.updates.immutability import Forbidden
 
 _SHOWN, _LONGEST = 5, 60
 _MISSHAPEN = (Flaw.WrongType, Flaw.BadQuantity, Flaw.Missing)
 _CONTENTS = ("data", "binaryData")
 
 
-class AlteredField:
+class AlteredField(WrittenAt):
     """An immutable field that the update changes."""
 
     name: Annotated[str, "The field, such as `spec.selector`."]
@@ -44,9 +44,6 @@ class AlteredField:
             self.differences.append(f"and {len(found) - _SHOWN} more")
         self.is_certain, self.allowed_in = altered.is_certain, allowed_in
         self._path = found[0][0]
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 def _sentence(path: Path, old: Any, new: Any) -> str:
@@ -69,7 +66,7 @@ def _shown(value: Any) -> str:
     return f"`{shortened(text, _LONGEST)}`" if text else "empty"
 
 
-class Transition:
+class Transition(WrittenAt):
     """A field that can change, but not in this way."""
 
     message: Annotated[str, "What is wrong, as a sentence."]
@@ -79,9 +76,6 @@ class Transition:
         self._path = forbidden.path
         self.message = f"`{dotted(forbidden.path)}` {forbidden.reason}"
         self.advice = forbidden.advice
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 class Update:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from policyengine.base.json_paths import Path
 from policyengine.base.quantity import Quantity
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import Origin, WrittenAt
 from policyengine.facts.subject import Container, Pod
 from policyengine.language.declare import fact_of
 from policyengine.model.eviction.java_heap import max_heap
@@ -48,7 +48,7 @@ class SizedVolume:
         return Origin((*self._path, "sizeLimit")) if field in (None, "size_limit") else None
 
 
-class Heap:
+class Heap(WrittenAt):
     """The heap of a Java process."""
 
     size: Annotated[Quantity, "The most that it may grow to. Java's `k`, `m` and `g` are binary."]
@@ -58,9 +58,6 @@ class Heap:
         self.size = size
         self.setting = setting
         self._path = path
-
-    def origin(self, field: str | None) -> Origin:
-        return Origin(self._path)
 
 
 @fact_of(Pod)

@@ -8,7 +8,7 @@ from typing import Annotated
 from policyengine.base.errors import MissingContext, Problem
 from policyengine.base.json_paths import dig, dotted
 from policyengine.base.quantity import Quantity
-from policyengine.facts.origins import Origin
+from policyengine.facts.origins import WrittenAt
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact, fact_of
@@ -21,7 +21,7 @@ from policyengine.model.pod import QoS
 from policyengine.model.versions import RESIZE_WITHIN_ALLOCATABLE
 
 
-class ResizeChange:
+class ResizeChange(WrittenAt):
     """A request or limit that differs, after defaulting."""
 
     container: Annotated[str, "The name of its container; empty for `spec.resources`."]
@@ -42,11 +42,8 @@ class ResizeChange:
         self.restarts = change.restarts
         self.tightens_memory = change.tightens_memory
 
-    def origin(self, field: str | None) -> Origin:
-        return Origin(self._path)
 
-
-class ResizeRefusal:
+class ResizeRefusal(WrittenAt):
     """Something that keeps the API server from making a resize."""
 
     message: Annotated[str, "What it is."]
@@ -56,9 +53,6 @@ class ResizeRefusal:
         self._path = problem.path
         self.message = problem.message
         self.advice = problem.help or "replace the pod instead"
-
-    def origin(self, field: str | None) -> Origin:
-        return Origin(self._path)
 
 
 class Resize:

@@ -6,8 +6,8 @@ import re
 from typing import Annotated, Any
 
 from policyengine.base.json_paths import Json, Path, dig, indexed_at, items_at
-from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import (
+from policyengine.facts.origins import Origin, WrittenAt
+from policyengine.facts.related.neighbours import (
     is_applied_with,
     is_owned,
     named,
@@ -37,7 +37,7 @@ def _aim(kind: str, data: Json) -> tuple[Path, str, str]:
     return path, str(dig(data, (*path, "kind")) or default), str(dig(data, (*path, "name")) or "")
 
 
-class Utilization:
+class Utilization(WrittenAt):
     """A metric that divides what pods use by what they request."""
 
     resource: Annotated[str, "Such as `cpu`."]
@@ -49,9 +49,6 @@ class Utilization:
         self.resource = resource
         self.container = container if isinstance(container, str) else None
         self._path = path
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 class Autoscaler:

@@ -6,7 +6,13 @@ from typing import Annotated
 
 from policyengine.base.json_paths import dig
 from policyengine.facts.related.autoscalers import HPA, KEDA, resting_replicas
-from policyengine.facts.related.index import is_owned, named, namespace_of, workloads_in, written_at
+from policyengine.facts.related.neighbours import (
+    is_owned,
+    named,
+    namespace_of,
+    workloads_in,
+    written_at,
+)
 from policyengine.facts.related.selection import selected_pods, selector_of
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Pod, Subject

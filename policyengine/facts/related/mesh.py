@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import namespace_metadata, namespace_of, texts, written_at
+from policyengine.facts.origins import WrittenAt
+from policyengine.facts.related.neighbours import (
+    namespace_metadata,
+    namespace_of,
+    texts,
+    written_at,
+)
 from policyengine.facts.subject import Pod
 from policyengine.language.declare import fact_of, reads
 
@@ -23,7 +28,7 @@ _ANNOTATIONS = {
 }
 
 
-class MeshProxy:
+class MeshProxy(WrittenAt):
     """A sidecar that a service mesh adds when the pod is created."""
 
     mesh: Annotated[str, "`Istio` or `Linkerd`."]
@@ -52,9 +57,6 @@ class MeshProxy:
             value, holder = namespace_metadata(pod.subject, field)[key]
             place = written_at(holder, ("metadata", field, key))
             self.source = f"Namespace `{holder.name}` has `{key}: {value}`{place}"
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @reads("Namespace")

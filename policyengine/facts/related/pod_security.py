@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from policyengine.base.errors import MissingContext
 from policyengine.facts.origins import Locator, Origin
-from policyengine.facts.related.index import (
+from policyengine.facts.related.neighbours import (
     definitions,
     namespace_metadata,
     namespace_of,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from policyengine.base.json_paths import Json, dig, items_at
 from policyengine.base.quantity import Quantity
-from policyengine.facts.related.index import valid_neighbours
+from policyengine.facts.related.neighbours import valid_neighbours
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import Schema, fact_of, function, reads
 

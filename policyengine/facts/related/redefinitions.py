@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from itertools import pairwise
 from typing import Annotated
 
-from policyengine.facts.related.index import is_applied_with
+from policyengine.facts.related.neighbours import is_applied_with
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact_of, reads

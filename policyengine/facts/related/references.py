@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from policyengine.base.json_paths import Json, Path, dig, indexed_at, items_at
-from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import definitions, valid_neighbours, written_at
+from policyengine.facts.origins import WrittenAt
+from policyengine.facts.related.neighbours import definitions, valid_neighbours, written_at
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import Schema, fact, fact_of, reads
 
@@ -17,7 +17,7 @@ _FROM_ENV: dict[str, Kind] = {"configMapKeyRef": "ConfigMap", "secretKeyRef": "S
 _MOUNTED: dict[str, Kind] = {"configMap": "ConfigMap", "secret": "Secret"}
 
 
-class KeyReference:
+class KeyReference(WrittenAt):
     """The place where a pod takes one key of a ConfigMap or a Secret."""
 
     kind: Annotated[Kind, "The other object's kind."]
@@ -50,9 +50,6 @@ class KeyReference:
         """How a sentence refers to the object, with where it is written if it is given."""
         found = definitions(self._subject, self.kind, self.name)
         return f"{self.kind} `{self.name}`{written_at(found[0]) if found else ''}"
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @fact_of(Pod)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from policyengine.base.quantity import ZERO, Quantity
 from policyengine.facts.related.autoscalers import HPA, KEDA, resting_replicas
-from policyengine.facts.related.index import is_owned, namespace_of, workloads_in
+from policyengine.facts.related.neighbours import is_owned, namespace_of, workloads_in
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import fact, fact_of, reads

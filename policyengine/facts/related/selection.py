@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Annotated
 
 from policyengine.base.json_paths import Json, Path, dig, items_at
-from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import pods_of, texts, workloads_near, written_at
+from policyengine.facts.origins import WrittenAt
+from policyengine.facts.related.neighbours import pods_of, texts, workloads_near, written_at
 from policyengine.facts.subject import Pod, Subject
 from policyengine.language.declare import fact_of, reads
 from policyengine.model import selectors
@@ -59,7 +59,7 @@ def described(pod: Pod) -> str:
     return f"{pod.kind} `{pod.name}`{written_at(pod.subject.written)}"
 
 
-class MissedPod:
+class MissedPod(WrittenAt):
     """A pod whose labels meet all but one of a selector's."""
 
     pod: Annotated[Pod, "The pod."]
@@ -77,9 +77,6 @@ class MissedPod:
         self.misspelt = misspelt
         self.on_workload = dig(pod.subject.object, ("metadata", "labels", key)) == value
         self._path = (*at, key)
-
-    def origin(self, field: str | None) -> Origin | None:
-        return Origin(self._path)
 
 
 @reads(WORKLOAD)

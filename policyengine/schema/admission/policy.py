@@ -122,7 +122,7 @@ class _Review:
         try:
             return expression.evaluate(self._value_of)
         except Failed as error:
-            # That is by a way round its name, such as through a variable that holds `request`.
+            # `request.userInfo` was read indirectly, as through a variable that holds `request`.
             return WHO_ASKS if error.message == "no such key: userInfo" else error
         except NotEvaluated as error:
             return error

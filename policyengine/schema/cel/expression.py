@@ -118,7 +118,7 @@ class Expression:
         return bindable(value)
 
     def _error(self, status: str, unbound: dict[str, Failed | NotEvaluated]) -> Exception:
-        # Of several errors only one is seen, and knowing the unknown might have absorbed it.
+        # The library gives one error of several, and `||` or `&&` on an unknown value may hide it.
         unknown = [error for error in unbound.values() if isinstance(error, NotEvaluated)]
         named = [error for name, error in unbound.items() if f'"{name}"' in status]
         if causes := [*unknown, *named]:

@@ -11,7 +11,7 @@ from policyengine.schema.cel.tokens import DOTS, Group, Tokens, chain_at, is_cal
 
 _UNWRAPPED = "filter(_o, _o.hasValue()).map(_o, _o.value())"
 _CALLS = {
-    # Theirs take only text, or have no limit.
+    # The library's own take only text, or have no limit on the size of their result.
     "indexOf": "_indexOf([{0}])",
     "lastIndexOf": "_lastIndexOf([{0}])",
     "replace": "_replace({0})",

@@ -144,7 +144,7 @@ def header_violations(value: Any, schema: Json, path: Path = ()) -> Iterator[Vio
 
 @lru_cache(maxsize=2)
 def _header_schema(is_root: bool) -> Json:
-    # A budget's metadata has only the checks that all kinds share, and takes nearly any name.
+    # A PodDisruptionBudget has only the checks that all metadata gets, and takes nearly any name.
     metadata = registry.schema_for("policy/v1", "PodDisruptionBudget")["properties"]["metadata"]
     if is_root:
         usual = registry.schema_for("v1", "ConfigMap")["properties"]["metadata"]["properties"]

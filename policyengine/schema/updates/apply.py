@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from policyengine.base.json_paths import Json, Path, dig
 from policyengine.model.versions import Version, with_schema
 from policyengine.schema.release_gaps import GapFinder, Standing
-from policyengine.schema.updates import limits, stored
-from policyengine.schema.updates.limits import Forbidden, Update
+from policyengine.schema.updates import immutability, stored
+from policyengine.schema.updates.immutability import Forbidden, Update
 from policyengine.schema.updates.merge import comparable, differences, merged
 
 
@@ -39,12 +39,12 @@ class Applied:
 
     def altered(self) -> Iterator[Altered]:
         update = self.update
-        for row in limits.IMMUTABLE.get(update.new["kind"], ()):
+        for row in immutability.IMMUTABLE.get(update.new["kind"], ()):
             if row.when and not row.when(update):
                 continue
-            free = [limits.steps(each) for each in row.but(update).split()] if row.but else []
+            free = [immutability.steps(each) for each in row.but(update).split()] if row.but else []
             for field in row.fields.split():
-                path, (old, new) = limits.steps(field), update.at(field)
+                path, (old, new) = immutability.steps(field), update.at(field)
                 if old is None and row.once_set:
                     continue
                 for steps in free:
@@ -60,7 +60,7 @@ class Applied:
         return not (is_added and self._shows_more)
 
     def forbidden(self) -> Iterator[Forbidden]:
-        if transitions := limits.TRANSITIONS.get(self.update.new["kind"]):
+        if transitions := immutability.TRANSITIONS.get(self.update.new["kind"]):
             yield from transitions(self.update)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from policyengine.facts.origins import Origin
-from policyengine.facts.related.index import workloads_in
+from policyengine.facts.related.neighbours import workloads_in
 from policyengine.facts.related.selection import MissedPod, missed_pods
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
