@@ -57,7 +57,7 @@ class BatchJudge:
         self._scopes: dict[tuple[str, ...], Scope] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.evaluator, self.pieces, self._existing)
+        return type(self), (self.evaluator, self.pieces, self._existing), {"batches": self.batches}
 
     def members(self, name: str) -> Members:
         if name not in self._members:

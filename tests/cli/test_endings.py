@@ -27,11 +27,11 @@ def spools(tmp_path, monkeypatch):
 
 @pytest.fixture
 def running(write, spools):
-    """A long run on standard input, and its two workers."""
+    """A long run on standard input, and the two workers beside it."""
     with (
         open(write("many.yaml", f"---\n{POD}\n" * 100_000)) as stream,
         subprocess.Popen(
-            [*process.COMMAND, "check", "-", "--jobs", "2", "--select", "qos"],
+            [*process.COMMAND, "check", "-", "--jobs", "3", "--select", "qos"],
             stdin=stream,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
