@@ -20,7 +20,6 @@ from policyengine.language.runtime.program import Pack, Rule
 from policyengine.manifests.inputs.walk import Patterns
 from policyengine.manifests.rendered_names import rendered_source
 from policyengine.model.selectors import from_text, selects
-from policyengine.schema.syntax import is_date
 
 PREFIX = "except.policyengine/"
 EXCEPTION_RULE = "exception"
@@ -151,6 +150,8 @@ class Exceptions:
             return Problem(path, f"an annotation cannot waive `{name}`", hint)
         text = reason.strip() if isinstance(reason, str) else ""
         if until := re.match(r"(?i)until (\d[\d/.-]*)\W*", text):
+            from policyengine.schema.syntax import is_date
+
             if not is_date(until[1]):
                 return Problem(path, "this exception's date is not valid", _DATED)
             if _has_passed(until[1]):

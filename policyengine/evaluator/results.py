@@ -1,13 +1,17 @@
 """What the engine answers with. These are plain values; `reports` renders them."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from policyengine.base.errors import Error
 from policyengine.base.json_paths import Json
 from policyengine.manifests.reader import Skipped
 
 Decision = Literal["admit", "mutate", "reject"]
+if TYPE_CHECKING:
+    _Written: TypeAlias = "Result | None"
+else:
+    _Written = Any  # NamedTuple would compile the text, and the first compilation takes 2 ms.
 
 
 class Finding(NamedTuple):
@@ -110,7 +114,7 @@ class Result(NamedTuple):
     roles: Sequence[RoleResult] = ()
     """If it has several pod templates. `qos_class` and `resources` are then the first one's."""
     if_set_aside: IfSetAside | None = None
-    written: "Result | None" = None
+    written: _Written = None
     """If kustomize rendered it, the verdict on its source, where that has the same mutations."""
 
     @property

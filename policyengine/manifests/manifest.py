@@ -154,7 +154,7 @@ class Manifest:
         trail = own.follow(path)
         name, node = trail[-1]
         absent = len(trail) <= len(path)
-        if node.pairs or node.items or node.start == node.end or key or absent:
+        if key or absent or node.has_members or node.start == node.end:
             node = name or (node.pairs[0][0] if node.pairs else node)
         return document.position(node.start, node.end, self._may_quote(document, own, node))
 

@@ -83,7 +83,7 @@ class _StepCompiler:
         match step := steps[at]:
             case typed.Variable(source=typed.Node()):
                 target = py.store(expression.identifier(step))
-                items = expression.loop(*joins.after(steps[at:]))
+                items = expression.outer_loop(*joins.after(steps[at:]))
                 block.append(loop := ast.For(target, items, [], []))
                 return loop.body
             case typed.Variable():

@@ -11,6 +11,7 @@ from policyengine.language.source import Source
 from policyengine.language.typed import Node, Variable
 from policyengine.language.types import UNTYPED, Field, Type
 
+_ITEMS = "loop items"
 ROOT = "root"
 PARAMETERS = "parameters"
 
@@ -104,16 +105,24 @@ class ExpressionCompiler:
         return self._binary(node.operator, node.left, node.right)
 
     def iterable(self, source: Node) -> ast.expr:
+        return _counted(self._items(source))
+
+    def _items(self, source: Node) -> ast.expr:
         items = self(source)
         if isinstance(source.type, types.Record):
-            items = py.call("as_mapping", items, self._written(source))
-        return py.call(py.attribute(py.name(ROOT), "each"), items)
+            return py.call("as_mapping", items, self._written(source))
+        return items
 
-    def loop(self, bound: joins.Bound, conditions: Sequence[joins.Condition]) -> ast.expr:
+    def outer_loop(self, bound: joins.Bound, conditions: Sequence[joins.Condition]) -> ast.expr:
+        """Most rules loop over faults, and most objects have none, which then costs no call."""
+        items = ast.NamedExpr(ast.Name(_ITEMS, ast.Store()), self._candidates(bound, conditions))
+        return ast.IfExp(items, _counted(py.name(_ITEMS)), py.constant(()))
+
+    def _candidates(self, bound: joins.Bound, conditions: Sequence[joins.Condition]) -> ast.expr:
         """What the first of these variables goes through, given what must hold afterwards."""
         objects = joins.objects_in(bound[0].origin)
         if objects is None or self._in_lookup:
-            return self.iterable(bound[0].origin)
+            return self._items(bound[0].origin)
         lookups = []
         self._in_lookup = True  # A lookup repeats its values, which would multiply if they nested.
         for relation, theirs, ours in joins.lookups(bound, conditions):
@@ -121,13 +130,13 @@ class ExpressionCompiler:
             parts = [py.constant(relation), their_values, py.function(self._values(ours))]
             lookups.append(py.tuple_of(parts))
         self._in_lookup = False
-        return py.call(py.attribute(py.name(ROOT), "each"), self._objects(objects, *lookups))
+        return self._objects(objects, *lookups)
 
     def generators(self, each: typed.Each, only: bool | None = None) -> list[ast.comprehension]:
         """With `only`, items for which the element has the other value may be left out."""
         conditions = [(each.condition, True), *([] if only is None else [(each.element, only)])]
         loops = [
-            self._clause(variable, self.loop(each.variables[at:], conditions))
+            self._clause(variable, _counted(self._candidates(each.variables[at:], conditions)))
             for at, variable in enumerate(each.variables)
         ]
         loops[-1].ifs.append(self(each.condition))
@@ -256,3 +265,7 @@ def converter(type: Type) -> str:
     if isinstance(type, types.Number):
         return "as_number"
     return "as_boolean" if type == types.BOOLEAN else "as_mapping"
+
+
+def _counted(items: ast.expr) -> ast.expr:
+    return py.call(py.attribute(py.name(ROOT), "each"), items)

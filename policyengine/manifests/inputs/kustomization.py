@@ -220,8 +220,11 @@ class Kustomization:
 
 
 def _field(holder: Any, name: str) -> Any:
-    entries, name = holder.items() if isinstance(holder, dict) else (), name.casefold()
-    return next((value for key, value in entries if key.casefold() == name), None)
+    name = name.casefold()
+    for key in holder if isinstance(holder, dict) else ():
+        if key.casefold() == name:
+            return holder[key]
+    return None
 
 
 def _listed(holder: Any, *fields: str) -> list[Any]:

@@ -49,7 +49,7 @@ class Overlays:
         self._patches: dict[str, dict[str, str]] = {}
         self._owners: dict[str, list[Kustomization]] = {}
         self._tests: dict[str, list[str]] = {}
-        self._is_repository = cache(is_repository)
+        self._chains: dict[str, list[str]] = {}
         self._patterns_of = cache(_test_patterns)
         self._run = time.monotonic_ns()
 
@@ -82,7 +82,7 @@ class Overlays:
         """Whether a KUTTL or Chainsaw test matches or patches objects with the file."""
         directory = _directory(file)
         if directory not in self._tests:
-            near = ancestors(directory, self._is_repository)[:2]
+            near = self._chain(os.path.abspath(directory))[:2]
             self._tests[directory] = [each for at in near for each in self._patterns_of(at)]
         if not (self._tests[directory] or "-assert" in file or "-errors" in file):
             return False
@@ -176,9 +176,18 @@ class Overlays:
     def _above(self, directory: str) -> "list[Kustomization]":
         """Nearest first."""
         if directory not in self._owners:
-            chain = ancestors(directory, self._is_repository)
+            chain = self._chain(os.path.abspath(directory))
             self._owners[directory] = list(filter(None, map(self.at, chain)))
         return self._owners[directory]
+
+    def _chain(self, absolute: str) -> list[str]:
+        """Its `ancestors`, of which it shares most with some directory that was seen before."""
+        if absolute not in self._chains:
+            *new, last = ancestors(absolute, lambda at: at in self._chains or is_repository(at))
+            chain = self._chains.setdefault(last, [last])
+            for each in reversed(new):
+                chain = self._chains[each] = [each, *chain]
+        return self._chains[absolute]
 
     @cached_property
     def everywhere(self) -> "list[Kustomization]":

@@ -13,6 +13,7 @@ from typing import Any
 from policyengine.manifests.yaml import limits
 from policyengine.manifests.yaml.ordinary_syntax import (
     ENTRY,
+    SIMPLE_VALUE,
     block_text,
     flow_tokens,
     is_printable,
@@ -78,9 +79,27 @@ _Line = tuple[int, int, str | None, Any, Callable[[_Source], Any] | None]
 _AWAITED: Any = object()
 _EMPTY: dict[str, Callable[[_Source], Any]] = {"{}": lambda _: {}, "[]": lambda _: []}
 _KNOWN: dict[str, _Line] = {}
+_HEADS: dict[str, tuple[int, int, str]] = {}
+"""What lines mean up to their key's colon. Most new lines differ from a known one only after it."""
+_is_simple = re.compile(SIMPLE_VALUE).fullmatch
 
 
 def _learn(line: str) -> _Line:
+    head, _, written = line.partition(": ")
+    if (known := _HEADS.get(head)) and _is_simple(written):
+        level, inner, key = known
+        meaning: _Line = level, inner, key, scalar_value(written), None
+    else:
+        meaning = _read_line(line, head)
+    if len(_KNOWN) > 8000:
+        _KNOWN.clear()
+        _HEADS.clear()
+    if len(line) < 200:
+        _KNOWN[line] = meaning
+    return meaning
+
+
+def _read_line(line: str, head: str) -> _Line:
     entry: Any = ENTRY.match(line + "\n")
     indent, dash, pad, key, written, _, other = entry.groups()
     level, inner, value, make = 2 * len(indent), 0, None, None
@@ -94,12 +113,10 @@ def _learn(line: str) -> _Line:
         make = _EMPTY.get(written, _Source.long_value)
     else:
         value = scalar_value(written)
-    meaning = level, inner, key and key_name(key), value, make
-    if len(_KNOWN) > 8000:
-        _KNOWN.clear()
-    if len(line) < 200:
-        _KNOWN[line] = meaning
-    return meaning
+    name = key and key_name(key)
+    if entry.end("key") == len(head) and len(line) < 200:
+        _HEADS[head] = level, inner, name
+    return level, inner, name, value, make
 
 
 def _build(source: _Source) -> Any:

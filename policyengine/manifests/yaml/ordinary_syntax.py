@@ -47,6 +47,9 @@ ENTRY = re.compile(
 )
 """A line of a block, and any others that its value takes. `other` is set if it is not ordinary."""
 
+SIMPLE_VALUE = r"""[0-9A-Za-z/][^\t#:]*+(?::[!-9;-~]++)?(?<! )|'[^']*+'|"[^"\\]*+\""""
+"""The commonest of the values that `ENTRY` takes, on one line with nothing after them."""
+
 _FLOW_WORD = r"[^\t\n ,[\]{}:?#]"
 _FLOW_TOKEN = (
     r"(?>(?:[ \n]++(?:#.*+)?)*)(?:(?P<sign>[][{},])"

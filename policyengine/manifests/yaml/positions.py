@@ -45,6 +45,10 @@ class Node:
         nodes = self._nodes()
         return list(zip(nodes[::2], nodes[1::2], strict=True))
 
+    @property
+    def has_members(self) -> bool:
+        return bool(self.children)
+
     def _nodes(self) -> list[Node]:
         return self.children or []
 
