@@ -159,13 +159,13 @@ class Manifest:
         return document.position(node.start, node.end, self._may_quote(document, own, node))
 
     def _may_quote(self, document: Document, own: Node, node: Node) -> bool:
-        if self.secret:
-            return False
+        if self.secret or not self.root:
+            return not self.secret
         first, last = document.line_span(node.start)
         before, after = document.text[first : own.start], document.text[own.end : last]
         inside = own.start <= node.start <= own.end
         # In a List, a line may be shared with another item, or be reached through an alias.
-        return not self.root or (inside and not (before + after).strip(" \t\r,-"))
+        return inside and not (before + after).strip(" \t\r,-")
 
     def error(self, path: Path, message: str, help: str | None = None) -> Error:
         at = self.position(path)

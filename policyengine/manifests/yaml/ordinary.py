@@ -131,9 +131,9 @@ def _build(source: _Source) -> Any:
     for line in source.lines:
         level, inner, key, value, make = known(line) or _learn(line)
         if level != current:
-            if level == _BLANK:
-                continue
             if level < current:
+                if level == _BLANK:
+                    continue
                 while level < current:
                     current, holder = outer.pop()
                 if level != current:
@@ -159,8 +159,12 @@ def _build(source: _Source) -> Any:
             raise ValueError("a repeated key")
         else:
             slot = key
-        awaited = make is _AWAITED
-        holder[slot] = value if awaited or make is None else make(source)
+        if make is None:
+            holder[slot], awaited = value, False
+        elif make is _AWAITED:
+            holder[slot], awaited = None, True
+        else:
+            holder[slot], awaited = make(source), False
     return root[0]
 
 
