@@ -24,6 +24,56 @@ engine = policyengine.Engine()
 for line in open(sys.argv[1]):
     engine.evaluate(json.loads(line))
 """
+CHECK = "import sys, policyengine; policyengine.Engine().check(sys.argv[1:])"
+QUEUE_CRD = """\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: queues.example.com}
+spec:
+  group: example.com
+  names: {kind: Queue, plural: queues}
+  scope: Namespaced
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            x-kubernetes-validations:
+            - rule: self.least <= self.most
+            - rule: self.topics.all(a, self.topics.exists_one(b, a.name == b.name))
+            properties:
+              least: {type: integer}
+              most: {type: integer}
+              topics:
+                type: array
+                maxItems: 16
+                items:
+                  type: object
+                  x-kubernetes-validations:
+                  - rule: duration(self.retention) >= duration('1m')
+                  properties:
+                    name: {type: string, maxLength: 63}
+                    retention: {type: string, maxLength: 16}
+"""
+QUEUE = """\
+apiVersion: example.com/v1
+kind: Queue
+metadata:
+  name: queue-{0}
+spec:
+  least: {1}
+  most: {2}
+  topics:
+  - name: orders-{0}
+    retention: 1h{2}m
+  - name: audit
+    retention: 720h
+"""
 
 Case = Callable[[Path, int], timing.Command]
 
@@ -120,6 +170,23 @@ def hook(folder: Path, count: int) -> timing.Command:
     return [COMMAND, "check", "--skip-non-manifests", paths[0]]
 
 
+def since(folder: Path, count: int) -> timing.Command:
+    """One file in ten has changed."""
+    paths = sorted(files(folder, count).glob("*/*"))
+    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=", "-c", "gc.auto=0"]
+    for words in ["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message", "Start"]:
+        subprocess.run([*git, *words], cwd=folder, check=True)
+    for path in paths[::10]:
+        saved(path, path.read_text(encoding="utf-8").replace("managed-by: Helm", "managed-by: us"))
+    return [COMMAND, "check", "--since", "HEAD"]
+
+
+def custom_resources(folder: Path, count: int) -> timing.Command:
+    queues = [QUEUE.format(index, index % 7, index % 50) for index in range(count)]
+    make_corpus.write_files(folder / "files", queues)
+    return [COMMAND, "check", folder / "files", "--context", saved(folder / "crd.yaml", QUEUE_CRD)]
+
+
 def testing(folder: Path, count: int) -> timing.Command:
     test = '''test "r{0}" {{
   given """
@@ -154,6 +221,8 @@ CASES: list[tuple[str, int, Case]] = [
     ),
     ("`check`, files with an exception each", 300, excepting),
     ("`check`, namespaces with a LimitRange and a quota each", 300, namespaces),
+    ("`check`, custom resources with three CEL rules", 1000, custom_resources),
+    ("`check --since`, files of which a tenth have changed", 1000, since),
     ("The hook on one file, among files", 1000, hook),
     ("`check --fix`, files", 1000, fixing),
     (
@@ -173,6 +242,7 @@ CASES: list[tuple[str, int, Case]] = [
     ("`startup`, files", 100, lambda f, n: [COMMAND, "startup", files(f, n)]),
     ("`fmt --check`, rules", 50, lambda f, n: [COMMAND, "fmt", "--check", rules(f, n)]),
     ("`test`, rules with a test each", 50, testing),
+    ("`Engine.check`, files", 1000, lambda f, n: [sys.executable, "-c", CHECK, files(f, n)]),
     ("`Engine.evaluate`, pods", 1000, evaluating),
 ]
 
