@@ -183,3 +183,10 @@ def test_the_findings_of_a_deleted_file_are_stale_in_a_run_on_a_directory(cli, w
     assert "did not occur" not in cli(*check, "b", "--baseline=known.txt")[2]
     Path(gone).unlink()
     assert "1 of its findings did not occur" in cli(*check, ".", "--baseline=known.txt")[2]
+
+
+def test_a_rule_that_stumbles_on_a_known_refusal_is_not_evaluated(after):
+    probed = {"ports": [{"name": 80, "containerPort": 80}]}
+    before = pod(container(**probed, readinessProbe={"httpGet": {"port": "http"}}))
+    [result] = after(before)(before).json["results"]
+    assert "probe-port-missing" in [each["rule"] for each in result["notEvaluated"]]
