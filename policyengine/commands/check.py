@@ -79,6 +79,10 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
 
             report.input_errors.extend(missing_files(pieces, options.deleted, config))
     report.input_errors[:0] = inputs.errors
+    if config.charts or config.clusters:
+        from policyengine.evaluator.scoping.renderings import as_rendered
+
+        report.skipped[:] = [as_rendered(each, config) for each in report.skipped]
     if config.context:
         from policyengine.commands.checking.broken_context import broken_context
 

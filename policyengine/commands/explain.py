@@ -10,7 +10,7 @@ from policyengine.evaluator import batches
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.judge import Judge
 from policyengine.evaluator.results import Result
-from policyengine.evaluator.workloads import read_pieces, read_workloads
+from policyengine.evaluator.workloads import read_pieces, read_workloads, written_in
 from policyengine.facts.kubelet.placement import Placement, verdicts
 from policyengine.facts.nodes import known_nodes, node_exclusions
 from policyengine.facts.rightsizing import Measured, total_usage, usage
@@ -48,7 +48,7 @@ class Explanation(NamedTuple):
 
 def explain(evaluator: Evaluator, sources: Sequence[Source]) -> list[Explanation]:
     pieces = read_pieces(evaluator, sources)
-    subjects = read_workloads(evaluator, pieces, readable=False)
+    subjects = written_in(sources, read_workloads(evaluator, pieces, readable=False))
     judged: dict[tuple[object, ...], list[Result]] = {}
     for each in reversed(batches.check_pieces(evaluator, pieces).results):
         judged.setdefault(_key(each), []).append(each)

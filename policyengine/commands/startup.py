@@ -9,7 +9,7 @@ from policyengine.base.json_paths import ShapeError
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.judge import Judge
 from policyengine.evaluator.results import Result
-from policyengine.evaluator.workloads import read_workloads
+from policyengine.evaluator.workloads import read_workloads, written_in
 from policyengine.facts.kubelet.startup import timeline
 from policyengine.facts.nodes import known_nodes
 from policyengine.facts.properties import SHOWN_BY_STARTUP
@@ -45,7 +45,7 @@ class Startup(NamedTuple):
 def startup(evaluator: Evaluator, sources: Sequence[Source]) -> list[Startup]:
     rules = [each for each in evaluator.judge.rules if SHOWN_BY_STARTUP in each.rule.properties]
     judge = Judge(rules, evaluator.judge.exceptions)
-    subjects = read_workloads(evaluator, sources, as_written=True)
+    subjects = written_in(sources, read_workloads(evaluator, sources, as_written=True))
     return [Startup(judge.judge_role(subject), timelines(subject)) for subject in subjects]
 
 

@@ -11,11 +11,13 @@ from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.scoping.clusters import join_clusters
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
 from policyengine.manifests.inputs.non_manifests import TEMPLATE
 from policyengine.manifests.inputs.paths import Source
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.manifest import Manifest
 from policyengine.manifests.reader import Skipped, whole_objects
+from policyengine.manifests.rendered_origins import Origins
 
 
 def read_workloads(
@@ -66,6 +68,24 @@ def read_workloads(
         )
         raise Errors(errors or [Error("found no workloads", help=hint)])
     return subjects
+
+
+def written_in(sources: Sequence[Source], subjects: list[Subject]) -> list[Subject]:
+    """Without the rest of an overlay that was rendered for the sake of a named file.
+
+    A patch or a kustomization defines no workload, so for it all of them stay.
+    """
+    named = [os.path.abspath(each) for each in sources if isinstance(each, str | os.PathLike)]
+    if not all(os.path.isfile(p) and not p.endswith(KUSTOMIZATION_NAMES) for p in named):
+        return subjects
+    origins = Origins()
+
+    def is_named(subject: Subject) -> bool:
+        written = subject.written
+        origin = origins.of(written.file, written.kind, written.name)
+        return origin is None or os.path.abspath(origin) in named
+
+    return list(filter(is_named, subjects)) or subjects
 
 
 def _is_unfilled(item: object, scope: Scope) -> bool:

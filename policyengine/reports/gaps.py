@@ -5,9 +5,15 @@ from itertools import takewhile
 
 from policyengine.base.english import listed, plural
 from policyengine.evaluator.results import Report, Unevaluated
+from policyengine.manifests.inputs.non_manifests import KUSTOMIZATION, TEMPLATE
 from policyengine.reports.terminal import Style, printable
 
 _MOST_LINES = 8
+_UNRENDERED = {
+    TEMPLATE: ("template", "list a chart under `helm` in the configuration, as `init` does"),
+    KUSTOMIZATION: ("kustomization", "list an overlay under `kustomize`, as `init` does"),
+}
+"""By the reason for which a file was skipped: what it is, and how to have it rendered."""
 
 
 class Gaps:
@@ -32,6 +38,7 @@ class Gaps:
                 for each in own[key]:
                     self._objects.setdefault(each.help or each.reason, set()).add(index)
                     self._reasons.setdefault(each.help or each.reason, {})[each.reason] = each
+        self._skipped = report.skipped
         self.entries = sorted(entries)
         self.in_part = f"{len(kinds):,} only in part: {listed(sorted(set(kinds)))}" if kinds else ""
         """The admitted objects that were not wholly checked, for a reason of their own."""
@@ -47,9 +54,18 @@ class Gaps:
             count, reasons = plural(len(self._objects[key]), "object"), sorted(self._reasons[key])
             yield style("yellow", f"not evaluated in {count}") + f": {printable(_joined(reasons))}"
             if help := self._reasons[key][reasons[0]].help:
-                yield f"  {style('blue', '=')} {style('bold', 'help')}: {printable(help)}"
+                yield _help_line(help, style)
         if more := len(keys[_MOST_LINES:]):
             yield f"and {plural(more, 'other cause')}, which --verbose lists"
+        for reason, (noun, help) in _UNRENDERED.items():
+            if files := dict.fromkeys(s.file for s in self._skipped if s.reason == reason):
+                count, names = plural(len(files), f"un-rendered {noun}"), listed(files, most=2)
+                yield style("yellow", f"not evaluated in {count}") + f": {printable(names)}"
+                yield _help_line(f"{help}, or pipe the output to `check -`", style)
+
+
+def _help_line(help: str, style: Style) -> str:
+    return f"  {style('blue', '=')} {style('bold', 'help')}: {printable(help)}"
 
 
 def _nodes_first(help: str) -> tuple[bool, str]:

@@ -174,7 +174,7 @@ def _remarks(placements: Placements, drawn: int, bare: list[str]) -> Iterator[st
         yield f"Given more than once, and placed once, at its smallest: {listed(repeated)}."
     if placements.unseen:
         yield f"Not counted, as their pods cannot be seen: {listed(placements.unseen)}."
-        yield "  Render a chart into a file; for an object, `check` says how to supply its pods."
+        yield "  `check` says how to supply them."
     if others := len(placements.forecast.cluster.workloads) - len(placements.workloads):
         yield f"Counted too, from the scope and the context: {plural(others, 'other workload')}."
 

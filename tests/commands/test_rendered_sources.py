@@ -60,3 +60,33 @@ def test_a_path_that_has_gone_is_traced_to_the_configuration(tree, cli, config):
     tree(config)
     status, _, errors = cli("check", ".")
     assert (status, ".policyengine.yaml lists it" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("config", "named"),
+    [
+        ("version: 1", ["chart/templates/web.yaml", "base/kustomization.yaml and prod/"]),
+        ("{kustomize: [base], helm: [{chart: chart}]}", ["kustomization: prod/"]),
+        ("clusters: [{name: a, kustomize: [prod], helm: [{chart: chart}]}]", []),
+    ],
+)
+def test_what_nothing_renders_is_named_as_not_evaluated(tree, cli, config, named):
+    tree(config)
+    lines = [line for line in cli("check").out.splitlines() if "un-rendered" in line]
+    assert len(lines) == len(named)
+    assert all(words in line for words, line in zip(named, lines, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [("base/web.yaml", ["web"]), ("base/patch.yaml", ["api", "web"]), ("base", ["api", "web"])],
+)
+def test_a_named_file_stands_for_its_own_workloads(tree, write, cli, path, names):
+    write("base/api.yaml", (WEB % 1).replace("web", "api"))
+    write("base/patch.yaml", "{apiVersion: apps/v1, kind: Deployment, metadata: {name: api}}")
+    write(
+        "base/kustomization.yaml", "{resources: [web.yaml, api.yaml], patches: [path: patch.yaml]}"
+    )
+    tree("kustomize: [prod]")
+    lines = cli("explain", path).out.splitlines()
+    assert [line.split()[1] for line in lines if line.startswith("Deployment")] == names

@@ -9,11 +9,14 @@ from policyengine.base.files import is_within
 from policyengine.evaluator.scoping.clusters import in_cluster, join_clusters
 from policyengine.evaluator.settings.config import Chart, ClusterEntry, Config
 from policyengine.manifests.inputs.kustomize import rendered_from, require_local
+from policyengine.manifests.inputs.non_manifests import TEMPLATE
 from policyengine.manifests.inputs.paths import Inputs
 from policyengine.manifests.inputs.piece import Piece
 from policyengine.manifests.inputs.walk import repository_root
+from policyengine.manifests.reader import Skipped
 from policyengine.manifests.render import render_chart, render_kustomization
 
+_JUDGED = "judged as {} renders it"
 _TRUST = "to allow that, name the configuration with --config, or pass `--kustomize {}`"
 
 
@@ -51,11 +54,19 @@ def with_renderings(
                 pieces += [p._replace(reported=reported, lenient=lenient) for p in rendering]
     overlay_of = {file: source for source, read in read_by.items() for file in read}
     return [
-        piece._replace(skip=f"judged as {overlay} renders it")
+        piece._replace(skip=_JUDGED.format(overlay))
         if piece.overlays and (overlay := overlay_of.get(os.path.abspath(piece.file)))
         else piece
         for piece in pieces
     ]
+
+
+def as_rendered(skipped: Skipped, config: Config) -> Skipped:
+    """A template of a configured chart is no gap."""
+    for _, source in configured(config) if skipped.reason == TEMPLATE else ():
+        if isinstance(source, Chart) and is_within(skipped.file, source.path):
+            return skipped._replace(reason=_JUDGED.format(source.path))
+    return skipped
 
 
 def files_read(config: Config) -> dict[Chart | str, set[str]]:

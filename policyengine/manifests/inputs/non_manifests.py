@@ -16,6 +16,8 @@ from policyengine.model.workloads import api_group
 from policyengine.schema.registry import GROUPS_WITHOUT_DOT, KNOWN_KINDS
 
 _OPENERS = ("{{", "{%", "<%")
+_OF_AN_ALERT = r"\{\{[^{}$]*+\$(?:labels|value|externalLabels|externalURL)\b[^{}]*+\}\}"
+"""Prometheus defines these variables. Any other renderer needs them declared, with `:=`."""
 _FILLED = "$filled"
 _TOP = """
     kind status data stringData binaryData rules subjects roleRef aggregationRule webhooks template
@@ -29,6 +31,7 @@ _SIGNS = (
 
 FOREIGN = "not a Kubernetes object"
 TEMPLATE = "an un-rendered template"
+KUSTOMIZATION = "a kustomization"
 BROKEN = "invalid YAML with no sign of Kubernetes"
 
 
@@ -55,7 +58,10 @@ def is_ytt_template(text: str) -> bool:
 def breaks_on_template(document: Document) -> bool:
     """Whether template syntax is what keeps a document from being read."""
     text = document.text
-    if isinstance(document.failure, PastLimit) or not any(o in text for o in (*_OPENERS, "${")):
+    if isinstance(document.failure, PastLimit):
+        return False
+    rendered = text if ":=" in text else re.sub(_OF_AN_ALERT, "", text)
+    if not any(opener in rendered for opener in (*_OPENERS, "${")):
         return False
     if not mentions_object(text):
         return True
@@ -172,7 +178,7 @@ def why_skip(manifest: Manifest, text: str) -> str | None:
     data, version = manifest.data, manifest.api_version or ""
     if manifest.kind not in KNOWN_KINDS:
         if version.startswith(KUSTOMIZE_GROUP) or str(manifest.file).endswith(KUSTOMIZATION_NAMES):
-            return "a kustomization"
+            return KUSTOMIZATION
         group = api_group(version)
         ours = group in GROUPS_WITHOUT_DOT and version != "builtin"
         versioned = version or miscased(data, "apiVersion")
