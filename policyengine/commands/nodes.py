@@ -1,10 +1,10 @@
 """`nodes`: builds NodeProfiles from what can be exported of a node."""
 
-import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from policyengine.base.json_paths import Json
+from policyengine.manifests.from_python import Paths, as_paths
 from policyengine.manifests.manifest import Manifest
 from policyengine.model.node import Node
 from policyengine.model.versions import Version
@@ -21,7 +21,7 @@ class NodeProfile(NamedTuple):
 
 
 def node_profiles(
-    paths: Iterable[str | os.PathLike[str]] = (),
+    paths: Paths = (),
     objects: Iterable[Json] = (),
     version: Version | None = None,
     name: str | None = None,
@@ -32,7 +32,7 @@ def node_profiles(
     `name` is for a node that nothing names. `idle` leaves out what running pods hold.
     """
     version = version or Version()
-    manifests = [*read_nodes(paths), *map(Manifest.of, objects)]
+    manifests = [*read_nodes(as_paths(paths)), *map(Manifest.of, objects)]
     profiles = [NodeProfile(*found) for found in describe(manifests, version, name=name)]
     return [_idle(profile) for profile in profiles] if idle else profiles
 

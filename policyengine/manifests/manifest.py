@@ -35,6 +35,8 @@ class Manifest:
     """Why this is not a whole object: it is a kustomize patch, or has fields to be filled in."""
     unknowns: tuple[Unknown, ...] = ()
     """The fields to be filled in, if all the rest can be judged."""
+    stood_in: tuple[Path, ...] = ()
+    """The fields in which a made-up value stands for an unknown one."""
     templated = False
     """Whether what looks like a placeholder may be one, and so is no fault."""
     overlays: Overwriter | None = None
@@ -65,6 +67,7 @@ class Manifest:
         """A whole object with stand-ins for what is unknown, at the same place in the file."""
         copy = Manifest(data, self.document, self.root)
         copy.list_faults = self.list_faults
+        copy.stood_in = tuple(each.path for each in self.unknowns)
         return copy
 
     def __repr__(self) -> str:

@@ -32,7 +32,7 @@ node   0   8
 def read(tmp_path):
     def read(text, encoding="utf-8"):
         (tmp_path / "output").write_bytes(text.encode(encoding))
-        [profile] = node_profiles([tmp_path / "output"])
+        [profile] = node_profiles(str(tmp_path / "output"))
         return profile.node
 
     return read

@@ -37,7 +37,7 @@ SETTINGS = manifest("v1", "ConfigMap", "settings", "data: {b: c}")
         (deployment("web"), QUOTA, {"service", "other"}),
         (deployment("other"), "", {"service", "other"}),
         (SETTINGS, "", {"other", "service"}),  # Knative's Service makes pods.
-        (manifest("v1", "Service", "billing"), "", set()),
+        (manifest("v1", "Service", "billing"), "", {"service"}),
         (manifest("example.com/v1", "Limits", "parameters"), BINDING, set(FILES)),
         (FILES["account"], "", {"account"}),
         (manifest("v1", "ServiceAccount", "another"), "", set()),
