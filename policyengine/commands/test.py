@@ -16,6 +16,7 @@ from policyengine.evaluator.batches import Existing, check_pieces
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.expected import unmet
 from policyengine.evaluator.results import Finding, Report
+from policyengine.evaluator.selection import DEFAULT
 from policyengine.evaluator.settings.config import Config
 from policyengine.evaluator.settings.config_file import config_from
 from policyengine.language.runtime.program import Pack, Test
@@ -78,7 +79,8 @@ def _run_files(own: list[str], base: Config) -> TestReport:
     evaluator = Evaluator(base)
     real = set(map(os.path.realpath, own))
     tested = [pack for pack in evaluator.packs if os.path.realpath(pack.file) in real]
-    outcomes = [_run(evaluator, pack, test) for pack in tested for test in pack.tests]
+    evaluators = _Evaluators(evaluator)
+    outcomes = [_run(evaluators, pack, test) for pack in tested for test in pack.tests]
     fired = {(f.pack, f.rule) for outcome in outcomes for f in outcome.findings if not f.failed}
     fired |= {
         (pack.name, rule)
@@ -96,9 +98,9 @@ def _run_files(own: list[str], base: Config) -> TestReport:
     )
 
 
-def _run(shared: Evaluator, pack: Pack, test: Test) -> TestResult:
+def _run(evaluators: _Evaluators, pack: Pack, test: Test) -> TestResult:
     try:
-        evaluator = _evaluator_for(shared, pack, test)
+        evaluator = evaluators.of(pack, test)
         was, given = (list(_pieces(pack, test, keyword)) for keyword in ("was", "given"))
         existing: Existing = {
             (None, each.identity): each
@@ -116,30 +118,48 @@ def _run(shared: Evaluator, pack: Pack, test: Test) -> TestResult:
     return TestResult(test.name, pack.file, test.line, problems, findings)
 
 
-def _evaluator_for(shared: Evaluator, pack: Pack, test: Test) -> Evaluator:
-    config = Config()
-    for piece in _pieces(pack, test, "with"):
-        for document in piece_documents(piece):
-            config = config_from(document, os.path.dirname(pack.file))
-    base = shared.config
-    named = [rule for outcome, rule, _, _ in test.expectations if rule and outcome != _UNEVALUATED]
-    known = {rule.name for each in shared.packs for rule in each.rules}
-    for _, rule, _, line in test.expectations:
-        if rule and rule not in known:
-            raise Error(
-                f"there is no rule `{rule}`", pack.file, line, help=did_you_mean(rule, known)
-            )
-    return Evaluator(
-        config._replace(
-            rules=(*base.rules, *config.rules),
-            context=(*base.context, *config.context),
-            templates={**base.templates, **config.templates},
-            parameters={**base.parameters, **config.parameters},
-            # Naming a rule selects it by id, so one that lacks its context fails the test.
-            select=(*(config.select or ("default", pack.name)), *named),
-        ),
-        like=None if config.context or config.templates or config.parameters else shared,
-    )
+class _Evaluators:
+    """One for each test. Tests with the same settings share theirs."""
+
+    def __init__(self, shared: Evaluator) -> None:
+        self._shared = shared
+        self._packs: dict[str, set[Pack]] = {}
+        """By id, the packs that have such a rule."""
+        for pack in shared.packs:
+            for rule in pack.rules:
+                self._packs.setdefault(rule.name, set()).add(pack)
+        self._plain: dict[tuple[str, ...], Evaluator] = {}
+
+    def of(self, pack: Pack, test: Test) -> Evaluator:
+        config = None
+        for piece in _pieces(pack, test, "with"):
+            for document in piece_documents(piece):
+                config = config_from(document, os.path.dirname(pack.file))
+        for _, rule, _, line in test.expectations:
+            if rule and rule not in self._packs:
+                hint = did_you_mean(rule, self._packs)
+                raise Error(f"there is no rule `{rule}`", pack.file, line, help=hint)
+        # Naming a rule selects it by id, so a built-in one that lacks its context fails the test.
+        named = [r for outcome, r, _, _ in test.expectations if r and outcome != _UNEVALUATED]
+        if config is not None:
+            return self._with(config, (*(config.select or (DEFAULT, pack.name)), *named))
+        select = DEFAULT, pack.name, *(rule for rule in named if self._packs[rule] != {pack})
+        if select not in self._plain:
+            self._plain[select] = self._with(Config(), select)
+        return self._plain[select]
+
+    def _with(self, config: Config, select: tuple[str, ...]) -> Evaluator:
+        base = self._shared.config
+        return Evaluator(
+            config._replace(
+                rules=(*base.rules, *config.rules),
+                context=(*base.context, *config.context),
+                templates={**base.templates, **config.templates},
+                parameters={**base.parameters, **config.parameters},
+                select=select,
+            ),
+            like=None if config.context or config.templates or config.parameters else self._shared,
+        )
 
 
 def _pieces(pack: Pack, test: Test, wanted: str) -> Iterator[Piece]:
@@ -147,8 +167,7 @@ def _pieces(pack: Pack, test: Test, wanted: str) -> Iterator[Piece]:
         if keyword != wanted:
             continue
         if inline:
-            # The padding makes its line numbers those of the rule file.
-            yield Piece.of(("\n" * (line - 1) + text).encode(), pack.file, "test")
+            yield Piece.of(text.encode(), pack.file, "test")._replace(line=line)
             continue
         path = os.path.join(os.path.dirname(pack.file), text)
         try:
