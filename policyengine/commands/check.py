@@ -82,7 +82,7 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
     if config.charts or config.clusters:
         from policyengine.evaluator.scoping.renderings import as_rendered
 
-        report.skipped[:] = [as_rendered(each, config) for each in report.skipped]
+        report.skipped[:] = list(as_rendered(report.skipped, config))
     if config.context:
         from policyengine.commands.checking.broken_context import broken_context
 

@@ -1,5 +1,6 @@
 """A baseline, and `--since`, hide what was there and nothing else."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -190,3 +191,14 @@ def test_a_rule_that_stumbles_on_a_known_refusal_is_not_evaluated(after):
     before = pod(container(**probed, readinessProbe={"httpGet": {"port": "http"}}))
     [result] = after(before)(before).json["results"]
     assert "probe-port-missing" in [each["rule"] for each in result["notEvaluated"]]
+
+
+def test_a_first_version_baseline_still_covers_a_limitrange(cli, write):
+    limits = [{"type": "Container", "default": {"cpu": 2}, "max": {"cpu": 1}}]
+    header = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a"}}
+    write("a.json", header | {"spec": {"limits": limits}})
+    entry = {"file": "a.json", "object": "LimitRange/a", "rule": "apiserver/limitrange-invalid"}
+    entry |= {"field": "/spec/limits/*/default/cpu", "count": 1}
+    write("known.txt", json.dumps({"version": 1, "findings": [entry]}))
+    assert cli("check", "a.json").status == 1
+    assert cli("check", "a.json", "--baseline", "known.txt").status == 0

@@ -12,7 +12,7 @@ from policyengine.manifests.inputs.kustomize import rendered_from, require_local
 from policyengine.manifests.inputs.non_manifests import TEMPLATE
 from policyengine.manifests.inputs.paths import Inputs
 from policyengine.manifests.inputs.piece import Piece
-from policyengine.manifests.inputs.walk import repository_root
+from policyengine.manifests.inputs.walk import ancestors, repository_root
 from policyengine.manifests.reader import Skipped
 from policyengine.manifests.render import render_chart, render_kustomization
 
@@ -61,12 +61,14 @@ def with_renderings(
     ]
 
 
-def as_rendered(skipped: Skipped, config: Config) -> Skipped:
+def as_rendered(skipped: Sequence[Skipped], config: Config) -> Iterator[Skipped]:
     """A template of a configured chart is no gap."""
-    for _, source in configured(config) if skipped.reason == TEMPLATE else ():
-        if isinstance(source, Chart) and is_within(skipped.file, source.path):
-            return skipped._replace(reason=_JUDGED.format(source.path))
-    return skipped
+    sources = (source for _, source in configured(config) if isinstance(source, Chart))
+    charts = {os.path.abspath(source.path): source.path for source in sources}
+    for each in skipped:
+        above = ancestors(each.file, charts.__contains__) if each.reason == TEMPLATE else [""]
+        chart = charts.get(above[-1])
+        yield each._replace(reason=_JUDGED.format(chart)) if chart else each
 
 
 def files_read(config: Config) -> dict[Chart | str, set[str]]:
