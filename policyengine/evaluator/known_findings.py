@@ -54,10 +54,10 @@ class ThoroughJudge(Judge):
             for finding in verdict.findings
             if finding.outcome != "mutate" and identity(result, finding, ".")[:5] not in said
         ]
-        # A rule that stumbles on what was refused is not evaluated, and is no error of the run.
-        judged = [each for each in found if not each.failed]
-        # Any change makes an unreadable object's refusal a new one, so it need not be known first.
-        return IfSetAside(refusals if readable else (), judged, verdict.not_evaluated)
+        if readable:
+            return IfSetAside(refusals, found, verdict.not_evaluated)
+        # Any change makes such a refusal a new one, so these do not wait for it to be known.
+        return IfSetAside((), [each for each in found if not each.failed], verdict.not_evaluated)
 
     def new_mutations(
         self, subject: Subject, result: Result, baseline: Baseline

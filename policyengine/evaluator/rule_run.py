@@ -12,7 +12,7 @@ from policyengine.evaluator.evidence import FindingBuilder, reason
 from policyengine.evaluator.patches import Patched
 from policyengine.evaluator.results import Finding, Unevaluated
 from policyengine.evaluator.selection import Selected
-from policyengine.facts.properties import FAULTS_THE_CLUSTER
+from policyengine.facts.properties import API_SERVER, FAULTS_THE_CLUSTER
 from policyengine.facts.subject import Subject
 from policyengine.language.declare import fact
 from policyengine.language.runtime.program import Failure
@@ -75,11 +75,21 @@ class RuleRun:
                 excused = selected.optional and isinstance(error, MissingContext)
             else:
                 # The cause has been reported, once: the object is not what the API server takes.
-                excused = self.subject.refused or (misshapen and isinstance(error, ShapeError))
+                excused = self._is_faulty or (misshapen and isinstance(error, ShapeError))
                 misshapen = misshapen or isinstance(error, ShapeError)
             if not excused:
                 findings.append(self.builder.failure(selected.rule, error))
         return list(dict.fromkeys(findings))
+
+    @fact
+    def _is_faulty(self) -> bool:
+        """Also where its refusal is a known one, which holds back no rule."""
+        return self.subject.refused or any(
+            selected.outcomes[failure.clause] == "reject"
+            and API_SERVER in selected.rule.properties
+            and FAULTS_THE_CLUSTER not in selected.rule.properties
+            for selected, failure in self.failures
+        )
 
     def unevaluated(self) -> tuple[Unevaluated, ...]:
         # A misshapen field rejects the object, so the built-in rules that it stops go unlisted.

@@ -202,3 +202,11 @@ def test_a_first_version_baseline_still_covers_a_limitrange(cli, write):
     write("known.txt", json.dumps({"version": 1, "findings": [entry]}))
     assert cli("check", "a.json").status == 1
     assert cli("check", "a.json", "--baseline", "known.txt").status == 0
+
+
+def test_a_known_refusal_does_not_excuse_a_rule_that_lacks_its_context(cli, write):
+    rule = 'rule r { when not refused require count(pod.eligible_nodes) > 0 else reject "none" }'
+    check = ("check", write("a.json", pod(ABOVE_LIMIT)), "--rules", write("own.policy", rule))
+    assert cli(*check, "--write-baseline=known.txt").status == 0
+    status, _, errors = cli(*check, "--baseline=known.txt")
+    assert (status, "no nodes were given" in errors) == (2, True)
