@@ -80,9 +80,10 @@ def check(evaluator: Evaluator, sources: Sequence[str | Manifest], options: Opti
             report.input_errors.extend(missing_files(pieces, options.deleted, config))
     report.input_errors[:0] = inputs.errors
     if config.charts or config.clusters:
-        from policyengine.evaluator.scoping.renderings import as_rendered
+        from policyengine.evaluator.scoping.renderings import as_rendered, configured
 
-        report.skipped[:] = list(as_rendered(report.skipped, config))
+        charts = (each.path for _, each in configured(config) if not isinstance(each, str))
+        report.skipped[:] = list(as_rendered(report.skipped, charts))
     if config.context:
         from policyengine.commands.checking.broken_context import broken_context
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from policyengine.base.errors import Error, MissingContext
-from policyengine.base.files import is_within
 from policyengine.base.json_paths import ShapeError
 from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.judge import Judge
@@ -138,11 +137,11 @@ def place(
                 )
     placements.errors = list(errors.values())
     placements.unseen = [f"{s.kind} {s.manifest.name}" for s in others if _hides_pods(s)]
-    charts = [path for path, _ in evaluator.scopes.base.charts]
-    templates = (s.file for s in skipped if s.reason == TEMPLATE)
-    placements.unseen += dict.fromkeys(
-        _unrendered(file) for file in templates if not any(is_within(file, c) for c in charts)
-    )
+    if charts := [path for path, _ in evaluator.scopes.base.charts]:
+        from policyengine.evaluator.scoping.renderings import as_rendered
+
+        skipped = list(as_rendered(skipped, charts))
+    placements.unseen += dict.fromkeys(_unrendered(s.file) for s in skipped if s.reason == TEMPLATE)
     placements.drains = drains(forecast.shown) if drain else None
     return placements
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 
 from policyengine.base.errors import Error, flatten
 from policyengine.base.files import is_within
@@ -61,10 +61,9 @@ def with_renderings(
     ]
 
 
-def as_rendered(skipped: Sequence[Skipped], config: Config) -> Iterator[Skipped]:
-    """A template of a configured chart is no gap."""
-    sources = (source for _, source in configured(config) if isinstance(source, Chart))
-    charts = {os.path.abspath(source.path): source.path for source in sources}
+def as_rendered(skipped: Iterable[Skipped], rendered: Iterable[str]) -> Iterator[Skipped]:
+    """A template of one of the `rendered` charts is no gap."""
+    charts = {os.path.abspath(path): path for path in rendered}
     for each in skipped:
         above = ancestors(each.file, charts.__contains__) if each.reason == TEMPLATE else [""]
         chart = charts.get(above[-1])

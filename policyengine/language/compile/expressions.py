@@ -115,7 +115,7 @@ class ExpressionCompiler:
 
     def outer_loop(self, bound: joins.Bound, conditions: Sequence[joins.Condition]) -> ast.expr:
         """Most rules loop over faults, and most objects have none, which then costs no call."""
-        items = ast.NamedExpr(ast.Name(_ITEMS, ast.Store()), self._candidates(bound, conditions))
+        items = ast.NamedExpr(py.store(_ITEMS), self._candidates(bound, conditions))
         return ast.IfExp(items, _counted(py.name(_ITEMS)), py.constant(()))
 
     def _candidates(self, bound: joins.Bound, conditions: Sequence[joins.Condition]) -> ast.expr:

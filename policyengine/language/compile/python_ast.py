@@ -10,7 +10,7 @@ def name(identifier: str) -> ast.expr:
     return ast.Name(identifier, ast.Load())
 
 
-def store(identifier: str) -> ast.expr:
+def store(identifier: str) -> ast.Name:
     return ast.Name(identifier, ast.Store())
 
 
