@@ -11,7 +11,7 @@ from policyengine.evaluator.evaluator import Evaluator
 from policyengine.evaluator.scoping.clusters import join_clusters
 from policyengine.facts.scope import Scope
 from policyengine.facts.subject import Subject
-from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES
+from policyengine.manifests.inputs.kustomize import KUSTOMIZATION_NAMES, Overlays
 from policyengine.manifests.inputs.non_manifests import TEMPLATE
 from policyengine.manifests.inputs.paths import Source
 from policyengine.manifests.inputs.piece import Piece
@@ -76,8 +76,11 @@ def written_in(sources: Sequence[Source], subjects: list[Subject]) -> list[Subje
     A patch or a kustomization defines no workload, so for it all of them stay.
     """
     named = [os.path.abspath(each) for each in sources if isinstance(each, str | os.PathLike)]
-    if not all(os.path.isfile(p) and not p.endswith(KUSTOMIZATION_NAMES) for p in named):
-        return subjects
+    overlays = Overlays(os.curdir)
+    for path in named:
+        directory, name = os.path.split(path)
+        if os.path.isdir(path) or name in (*KUSTOMIZATION_NAMES, *overlays.patches_in(directory)):
+            return subjects
     origins = Origins()
 
     def is_named(subject: Subject) -> bool:

@@ -38,14 +38,20 @@ class Gaps:
                 for each in own[key]:
                     self._objects.setdefault(each.help or each.reason, set()).add(index)
                     self._reasons.setdefault(each.help or each.reason, {})[each.reason] = each
-        self._skipped = report.skipped
+        self._unrendered = [
+            (noun, help, files)
+            for reason, (noun, help) in _UNRENDERED.items()
+            if (files := dict.fromkeys(s.file for s in report.skipped if s.reason == reason))
+        ]
         self.entries = sorted(entries)
         self.in_part = f"{len(kinds):,} only in part: {listed(sorted(set(kinds)))}" if kinds else ""
         """The admitted objects that were not wholly checked, for a reason of their own."""
-        self.of_run = ", ".join(
-            f"{listed(sorted(topics[help]))} ({help})" for help in sorted(topics, key=_nodes_first)
-        )
-        """What no object was checked for."""
+        lacking = [f"{listed(sorted(topics[h]))} ({h})" for h in sorted(topics, key=_nodes_first)]
+        lacking += [
+            f"{plural(len(f), noun)} that nothing renders" for noun, _, f in self._unrendered
+        ]
+        self.of_run = ", ".join(lacking)
+        """What no object was checked for, and the files that gave none. Every format shows it."""
 
     def lines(self, style: Style) -> Iterator[str]:
         """One for each sort of cause that concerns particular objects, the commonest first."""
@@ -57,11 +63,10 @@ class Gaps:
                 yield _help_line(help, style)
         if more := len(keys[_MOST_LINES:]):
             yield f"and {plural(more, 'other cause')}, which --verbose lists"
-        for reason, (noun, help) in _UNRENDERED.items():
-            if files := dict.fromkeys(s.file for s in self._skipped if s.reason == reason):
-                count, names = plural(len(files), f"un-rendered {noun}"), listed(files, most=2)
-                yield style("yellow", f"not evaluated in {count}") + f": {printable(names)}"
-                yield _help_line(f"{help}, or pipe the output to `check -`", style)
+        for noun, help, files in self._unrendered:
+            count, names = plural(len(files), f"un-rendered {noun}"), listed(files, most=2)
+            yield style("yellow", f"not evaluated in {count}") + f": {printable(names)}"
+            yield _help_line(f"{help}, or pipe the output to `check -`", style)
 
 
 def _help_line(help: str, style: Style) -> str:

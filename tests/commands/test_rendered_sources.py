@@ -90,3 +90,17 @@ def test_a_named_file_stands_for_its_own_workloads(tree, write, cli, path, names
     tree("kustomize: [prod]")
     lines = cli("explain", path).out.splitlines()
     assert [line.split()[1] for line in lines if line.startswith("Deployment")] == names
+
+
+def test_a_patch_stands_for_its_overlay_beside_other_files_too(tree, write, cli):
+    write("prod/patch.yaml", "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}")
+    write("prod/kustomization.yaml", "{resources: [../base], patches: [path: patch.yaml]}")
+    tree("kustomize: [prod]")
+    out = cli("explain", "prod/patch.yaml", write("api.yaml", (WEB % 1).replace("web", "api"))).out
+    assert "Deployment api" in out and "Deployment web" in out
+
+
+@pytest.mark.parametrize("flag", ["--format=github", "--format=markdown", "--statistics"])
+def test_a_summary_alone_still_counts_what_nothing_renders(tree, cli, flag):
+    tree("kustomize: [prod]")
+    assert "1 template that nothing renders" in cli("check", flag).out
